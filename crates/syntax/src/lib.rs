@@ -1,0 +1,3 @@
+//! Language text to a syntax tree with spans.
+
+pub mod ast;
