@@ -189,12 +189,9 @@ impl Decimal {
         }
     }
 
-    /// Whether a binary64 can stand for this number without becoming infinite, or zero when it is not.
+    /// Whether the nearest binary64 is finite.
     pub fn fits_f64_range(&self) -> bool {
-        (-300..=300).contains(&self.magnitude()) || {
-            let nearest = self.to_f64();
-            nearest.is_finite() && nearest != 0.0
-        }
+        self.magnitude() <= 308 || self.to_f64().is_finite()
     }
 
     #[inline]

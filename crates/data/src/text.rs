@@ -1,0 +1,86 @@
+//! Bytes as text, offsets as rows and columns, and text as JSON.
+
+use crate::error::{DataError, DataErrorKind, Outcome};
+
+const BOM: &str = "\u{feff}";
+
+/// The bytes as UTF-8 text, without any byte order mark.
+pub fn decode(bytes: &[u8]) -> Result<&str, DataError> {
+    let text = utf8(bytes).map_err(|error| *error)?;
+    Ok(&text[bom_length(bytes)..])
+}
+
+/// The bytes as UTF-8 text, with any byte order mark left in so that offsets hold.
+#[inline]
+pub(crate) fn utf8(bytes: &[u8]) -> Outcome<&str> {
+    // Without its mark, UTF-16 that spells ASCII is valid UTF-8 in which every other byte is zero.
+    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [_, 0, _, 0, ..] | [0, _, 0, _, ..] = bytes {
+        return Err(DataErrorKind::Encoding.at(0, "the text is UTF-16; save it as UTF-8"));
+    }
+    simdutf8::compat::from_utf8(bytes).map_err(|error| {
+        DataErrorKind::Encoding.at(error.valid_up_to(), "the text is not valid UTF-8; save it as UTF-8")
+    })
+}
+
+#[inline]
+pub(crate) fn bom_length(bytes: &[u8]) -> usize {
+    if bytes.starts_with(BOM.as_bytes()) { BOM.len() } else { 0 }
+}
+
+/// The row and column of a byte offset, both from 1. Columns count characters.
+pub fn position(bytes: &[u8], offset: usize) -> (usize, usize) {
+    let before = &bytes[..offset.min(bytes.len())];
+    let before = &before[bom_length(before)..];
+    let row = before.iter().filter(|&&byte| byte == b'\n').count();
+    let line = before.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+    let column = line.iter().filter(|&&byte| byte & 0xc0 != 0x80).count();
+    (row + 1, column + 1)
+}
+
+/// Appends `text` as a JSON string, escaping only what JSON requires.
+pub fn write_json_string(out: &mut String, text: &str) {
+    out.push('"');
+    let mut at = 0;
+    loop {
+        let stop = plain_run_end(text.as_bytes(), at);
+        out.push_str(&text[at..stop]);
+        let Some(&byte) = text.as_bytes().get(stop) else { break };
+        match byte {
+            b'"' => out.push_str("\\\""),
+            b'\\' => out.push_str("\\\\"),
+            b'\n' => out.push_str("\\n"),
+            b'\r' => out.push_str("\\r"),
+            b'\t' => out.push_str("\\t"),
+            0x08 => out.push_str("\\b"),
+            0x0c => out.push_str("\\f"),
+            _ => {
+                out.push_str("\\u00");
+                out.extend([byte >> 4, byte & 15].into_iter().filter_map(|n| char::from_digit(n.into(), 16)));
+            }
+        }
+        at = stop + 1;
+    }
+    out.push('"');
+}
+
+/// The offset of the first quote, backslash or control character from `at`, or else of the end.
+#[inline(always)]
+pub(crate) fn plain_run_end(bytes: &[u8], mut at: usize) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    // Eight bytes a step. A subtraction borrows only past a match, so the lowest flag is a true one.
+    while let Some(word) = bytes.get(at..at.wrapping_add(8)).and_then(|chunk| chunk.first_chunk()) {
+        let word = u64::from_le_bytes(*word);
+        // Flipping bit 1 takes the quote, 0x22, to 0x20 and keeps the control characters below that.
+        let quote_or_control = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
+        let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
+        let flags = (quote_or_control | backslash) & !word & (ONES * 0x80);
+        if flags != 0 {
+            return at.wrapping_add(flags.trailing_zeros() as usize / 8);
+        }
+        at = at.wrapping_add(8);
+    }
+    while bytes.get(at).is_some_and(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)) {
+        at += 1;
+    }
+    at
+}
