@@ -1,0 +1,16 @@
+//! The language's functions from text to text. Positions count code points.
+
+mod case;
+mod escape;
+mod rename;
+mod search;
+mod translate;
+
+pub use case::change_case;
+pub use escape::{escape, unescape};
+pub use rename::{NAME_STYLES, rename};
+pub use search::{replace_matches, split_literal, split_pattern};
+pub use translate::translate;
+
+/// Why a function refused its arguments: the code, and the cause in one line.
+pub type Refusal = (crate::Code, String);
