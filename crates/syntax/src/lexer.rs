@@ -13,7 +13,7 @@ use crate::spelling::{escape, is_word_char};
 #[logos(subpattern exponent = br"[eE][+-]?(?&digits)")]
 // Any byte that does not end a bare word.
 #[logos(subpattern bare = br"[^ \t\r\n#,:?{}\[\]()&|*+.$@]")]
-pub(crate) enum Kind {
+pub enum Kind {
     #[regex(br"[A-Za-z0-9_][A-Za-z0-9_-]*", priority = 2)]
     Word,
     #[regex(br"(?&digits)(\.(?&digits)?)?(?&exponent)?", priority = 3)]
@@ -97,26 +97,26 @@ pub(crate) enum Kind {
 }
 
 impl Kind {
-    pub(crate) fn is_name(self) -> bool {
+    pub fn is_name(self) -> bool {
         matches!(self, Self::Word | Self::Number | Self::PlainText | Self::Text)
     }
 
-    pub(crate) fn ends_value(self) -> bool {
+    pub fn ends_value(self) -> bool {
         use Kind::*;
         self.is_name() || matches!(self, Punctuated | Step | Alias | Dollar) || self.closes()
     }
 
-    pub(crate) fn starts_pair(self) -> bool {
+    pub fn starts_pair(self) -> bool {
         use Kind::*;
         matches!(self, Key | OptionalKey | PunctuatedKey | AliasKey | Template)
     }
 
-    pub(crate) fn closes(self) -> bool {
+    pub fn closes(self) -> bool {
         matches!(self, Self::CloseMap | Self::CloseList | Self::CloseGroup)
     }
 
     /// The token that closes this one, if it is an opening bracket.
-    pub(crate) fn closer(self) -> Option<Self> {
+    pub fn closer(self) -> Option<Self> {
         match self {
             Self::OpenMap | Self::OpenSet | Self::OpenTake => Some(Self::CloseMap),
             Self::OpenList => Some(Self::CloseList),
@@ -127,7 +127,7 @@ impl Kind {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Token {
+pub struct Token {
     pub kind: Kind,
     pub span: Span,
 }

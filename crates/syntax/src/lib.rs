@@ -1,15 +1,18 @@
-//! Language text to a syntax tree with spans.
+//! Language text to a syntax tree with spans, and to its standard form.
 //!
 //! The lexer gives each token its role, so that the grammar can choose every rule by one token.
 //! Only text that fails to parse reaches `diagnose`, which words the errors.
 
 pub mod ast;
 mod diagnose;
+mod format;
 mod grammar;
 mod lexer;
 mod spelling;
 
 pub use diagnose::{ErrorKind, SyntaxError};
+pub use format::{FormatError, Lint, format, lint};
+pub use lexer::{Kind as TokenKind, Token};
 pub use spelling::{KEYWORDS, is_bare_key, is_bare_step, is_bare_value, quote};
 
 use chumsky::error::EmptyErr;
@@ -24,17 +27,27 @@ const SHALLOW_DEPTH: u32 = 32;
 ///
 /// Statements give a map, one value gives that value, and several values give a list.
 pub fn parse(text: &str) -> Result<ast::Expr<'_>, Vec<SyntaxError>> {
+    with_tree(text, |tree| tree)
+}
+
+/// The tokens of a text that need not parse, each with its role. Comments are left out, and so is the
+/// `:` or `=` that made a token a key or a declaration.
+pub fn tokens(text: &str) -> Vec<Token> {
+    let (mut tokens, _) = lexer::lex(text);
+    tokens.pop();
+    tokens
+}
+
+/// Parses, and runs `work` on a stack that has room to walk the tree.
+fn with_tree<'s, T>(text: &'s str, work: impl FnOnce(ast::Expr<'s>) -> T) -> Result<T, Vec<SyntaxError>> {
     let (tokens, errors) = lexer::lex(text);
     if errors.is_empty()
         && let Ok(tree) = grammar::run::<EmptyErr>(text, &tokens, SHALLOW_DEPTH)
     {
-        return Ok(tree);
+        drop(tokens);
+        return Ok(work(tree));
     }
-    on_deep_stack(|| diagnose::parse(text, tokens, errors))
-}
-
-/// Runs `work` with room for [`MAX_DEPTH`] levels. Pages that it does not touch cost nothing, but the
-/// first call reads `/proc`, so ordinary documents must not come here.
-fn on_deep_stack<T>(work: impl FnOnce() -> T) -> T {
-    stacker::grow(if cfg!(debug_assertions) { 64 << 20 } else { 16 << 20 }, work)
+    // Pages that stay untouched cost nothing, but `stacker` reads `/proc`: ordinary documents avoid it.
+    let stack = if cfg!(debug_assertions) { 64 << 20 } else { 16 << 20 };
+    stacker::grow(stack, || diagnose::parse(text, tokens, errors).map(work))
 }
