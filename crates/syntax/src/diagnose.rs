@@ -141,11 +141,15 @@ fn explain(text: &str, tokens: &[Token], at: usize) -> SyntaxError {
         }
         (At, _) => format!("expected a quoted file name after `@`, found {this}"),
         (Equals, _) => format!("expected an include, `@\"file\"`, after `=`, found {this}"),
+        (Dot, Dot | Step) => "two dots can only start a path: put a comma before them to start one".into(),
         (Dot, _) => format!("expected a key after `.`, found {this}"),
         (Comma, CloseGroup) => return unexpected(before.span, "no comma may come before `)`".into()),
         (OpenGroup, CloseGroup) => "expected a value between the parentheses".into(),
         (_, OpenCall) => format!("{last} is no function: put a comma before `(` to start a new value"),
-        (_, Step | Dot) => format!("a path cannot go on from {last}: start it with `$` or `.`"),
+        (_, Dot) if !matches!(next.kind, Dot | Step) => "expected a key after `.`".into(),
+        (previous, Step | Dot) if previous.ends_value() => {
+            format!("this path cannot go on from {last}: put a comma before it to start a new value")
+        }
         (_, Question) => "`?` belongs between a key and its colon: quote text that holds one".into(),
         (Step, Colon) => "a key cannot hold a dot: quote it, or nest with colons as in `a: b: 1`".into(),
         (_, Colon) => "expected a key before `:`".into(),
@@ -159,6 +163,9 @@ fn explain(text: &str, tokens: &[Token], at: usize) -> SyntaxError {
         }
         (_, Minus | Star) if same_line && before.kind.ends_value() => {
             format!("{this} is no infix operator: use `sub(a, b)` or `mul(a, b)`, or quote the text")
+        }
+        (_, Punctuated) if rest.starts_with(['<', '>', '=', '!']) => {
+            "there are no comparison operators: write a bound, as in `number & above(0)`".into()
         }
         (_, Punctuated) if rest.starts_with(';') => "statements are parted by a new line or a comma".into(),
         (Word | Number, Word | Number) if same_line => {

@@ -2,8 +2,6 @@
 //!
 //! Where a rule has many alternatives it looks at the next token and runs only the one that can match.
 
-use std::borrow::Cow;
-
 use chumsky::error::Error;
 use chumsky::extra::{Full, SimpleState};
 use chumsky::input::InputRef;
@@ -12,7 +10,7 @@ use chumsky::primitive::select;
 
 use crate::ast::{Entry, Expr, ExprKind, Include, Item, Mistake, Name, Origin, Span, Take};
 use crate::lexer::{Kind, Token};
-use crate::spelling::unquote;
+use crate::source::Source;
 
 type Tokens<'t> = &'t [Token];
 type Extra<E> = Full<E, SimpleState<Nesting>, ()>;
@@ -81,11 +79,22 @@ fn expression<'t, 's: 't, E: Failure<'t>>(
     source: Source<'s>,
     value: impl Rule<'t, Expr<'s>, E> + 't,
 ) -> impl Rule<'t, Expr<'s>, E> {
-    let operand = recursive(|operand| self::operand(source, value, operand));
-    let operator = token_if(|kind| matches!(kind, Kind::Choice | Kind::Meet | Kind::Plus));
-    operand.clone().foldl(operator.then(operand).repeated(), |mut left, (operator, right)| {
-        append(&mut left, operator.kind, right);
-        left
+    // Only what follows a prefix operator pays for the indirect call.
+    let prefixed = recursive(|prefixed| operand(source, value.clone(), prefixed));
+    let operand = operand(source, value, prefixed);
+    custom(move |input| {
+        let mut left = input.parse(&operand)?;
+        loop {
+            match peek(input).kind {
+                operator @ (Kind::Choice | Kind::Meet | Kind::Plus) => {
+                    input.skip();
+                    append(&mut left, operator, input.parse(&operand)?);
+                }
+                // A dot after a value never starts another, or `[$.a..b]` would be two items.
+                Kind::Dot | Kind::Step => return Err(stuck(input)),
+                _ => return Ok(left),
+            }
+        }
     })
 }
 
@@ -102,9 +111,8 @@ fn append<'s>(left: &mut Expr<'s>, operator: Kind, right: Expr<'s>) {
             }
         }
         (kind, _) => {
-            let mut operands = Vec::with_capacity(4);
-            operands.push(Expr { kind: std::mem::replace(kind, ExprKind::Word("")), span: left.span });
-            operands.push(right);
+            let first = Expr { kind: std::mem::replace(kind, ExprKind::Word("")), span: left.span };
+            let operands = vec![first, right];
             *kind = match operator {
                 Kind::Choice => ExprKind::Choice(operands),
                 Kind::Meet => ExprKind::Meet(operands),
@@ -125,8 +133,7 @@ fn operand<'t, 's: 't, E: Failure<'t>>(
     let list = enclosed(items(value.clone()).map(ExprKind::List), CloseList);
     let group =
         enclosed(arguments(value.clone()).filter(|values| !values.is_empty()).map(grouped), CloseGroup);
-    let call = call(source, value.clone())
-        .map(|(name, arguments, span)| Expr { kind: ExprKind::Call(name, arguments), span });
+    let call = call(source, value.clone());
     let chain = any().then(after_key(value.clone())).map(move |(key, value): (Token, _)| {
         let value = or_elided(value, key);
         Expr { span: key.span.to(value.span), kind: ExprKind::Map(vec![source.entry(key, value)]) }
@@ -193,11 +200,7 @@ fn entries<'t, 's: 't, E: Failure<'t>>(
     let pair = any()
         .then(after_key(value.clone()))
         .map(move |(key, value)| source.entry(key, or_elided(value, key)));
-    let export =
-        call(source, value.clone()).map(|(_, arguments, span)| match <[_; 1]>::try_from(arguments) {
-            Ok([Expr { kind: ExprKind::AliasSet(names), .. }]) => Entry::Export { names: Some(names), span },
-            _ => Entry::Export { names: None, span },
-        });
+    let export = export(source);
     custom(move |input| {
         let mut entries = Vec::new();
         loop {
@@ -213,6 +216,28 @@ fn entries<'t, 's: 't, E: Failure<'t>>(
     })
 }
 
+/// An export of anything but a set of names is kept, whatever it holds, for the evaluator to refuse.
+fn export<'t, 's: 't, E: Failure<'t>>(source: Source<'s>) -> impl Rule<'t, Entry<'s>, E> {
+    let set = alias_names(source).delimited_by(token(Kind::OpenSet), token(Kind::CloseMap));
+    let anything = custom(|input: &mut Cursor<'t, '_, E>| {
+        let mut open = 0_usize;
+        loop {
+            match peek(input).kind {
+                kind if kind == Kind::End || (kind.closes() && open == 0) => return Ok(None),
+                kind if kind.closes() => open -= 1,
+                kind => open += usize::from(kind.closer().is_some()),
+            }
+            input.skip();
+        }
+    });
+    let close = token(Kind::CloseGroup);
+    any()
+        .then(token(Kind::OpenCall))
+        .ignore_then(set.map(Some).then_ignore(close.clone()).or(anything.then_ignore(close)))
+        .map_with(|names, extra| Entry::Export { names, span: span_of(extra.slice()) })
+        .boxed()
+}
+
 fn items<'t, 's: 't, E: Failure<'t>>(value: impl Rule<'t, Expr<'s>, E>) -> impl Rule<'t, Vec<Item<'s>>, E> {
     let template = token(Kind::Template).then(after_key(value.clone()));
     let item = choice((
@@ -226,16 +251,27 @@ fn items<'t, 's: 't, E: Failure<'t>>(value: impl Rule<'t, Expr<'s>, E>) -> impl 
 fn arguments<'t, 's: 't, E: Failure<'t>>(
     value: impl Rule<'t, Expr<'s>, E>,
 ) -> impl Rule<'t, Vec<Expr<'s>>, E> {
-    value.separated_by(token(Kind::Comma).or_not()).collect()
+    custom(move |input| {
+        // Most calls have one argument, and spare room is memory that a cold start must fault in.
+        let mut values = Vec::with_capacity(1);
+        while peek(input).kind != Kind::CloseGroup {
+            if !values.is_empty() && peek(input).kind == Kind::Comma {
+                input.skip();
+            }
+            values.push(input.parse(&value)?);
+        }
+        Ok(values)
+    })
 }
 
 fn call<'t, 's: 't, E: Failure<'t>>(
     source: Source<'s>,
     value: impl Rule<'t, Expr<'s>, E>,
-) -> impl Rule<'t, (Name<'s>, Vec<Expr<'s>>, Span), E> {
-    any().then_ignore(token(Kind::OpenCall)).then(arguments(value)).then(token(Kind::CloseGroup)).map(
-        move |((name, arguments), close): ((Token, _), _)| {
-            (source.name(name), arguments, name.span.to(close.span))
+) -> impl Rule<'t, Expr<'s>, E> {
+    group((any(), token(Kind::OpenCall), arguments(value), token(Kind::CloseGroup))).map(
+        move |(name, _, arguments, close): (Token, _, _, Token)| Expr {
+            kind: ExprKind::Call(source.name(name), arguments),
+            span: name.span.to(close.span),
         },
     )
 }
@@ -291,8 +327,12 @@ fn reference<'t, 's: 't, E: Failure<'t>>(source: Source<'s>) -> impl Rule<'t, Ex
         .boxed()
 }
 
+fn alias_names<'t, 's: 't, E: Failure<'t>>(source: Source<'s>) -> impl Rule<'t, Vec<Name<'s>>, E> {
+    comma_padded(token(Kind::Alias).map(move |name| source.alias(name)))
+}
+
 fn alias_set<'t, 's: 't, E: Failure<'t>>(source: Source<'s>) -> impl Rule<'t, Expr<'s>, E> {
-    let names = comma_padded(token(Kind::Alias).map(move |name| source.alias(name))).map(ExprKind::AliasSet);
+    let names = alias_names(source).map(ExprKind::AliasSet);
     let all = token(Kind::Percent).to(ExprKind::Invalid(Mistake::BarePunct));
     enclosed(all.or(names), Kind::CloseMap).boxed()
 }
@@ -329,7 +369,6 @@ fn enclosed<'t, 's: 't, E: Failure<'t>>(
 }
 
 /// Runs a rule that recurses, unless that would pass the depth limit.
-#[inline(never)]
 fn nested<'t, 's: 't, E: Failure<'t>>(
     input: &mut Cursor<'t, '_, E>,
     rule: &impl Rule<'t, Expr<'s>, E>,
@@ -364,68 +403,4 @@ fn stuck<'t, E: Failure<'t>>(input: &mut Cursor<'t, '_, E>) -> E {
 
 fn span_of(tokens: Tokens) -> Span {
     tokens.first().zip(tokens.last()).map(|(first, last)| first.span.to(last.span)).unwrap_or_default()
-}
-
-/// Makes the tree's leaves out of tokens.
-#[derive(Clone, Copy)]
-struct Source<'s>(&'s str);
-
-impl<'s> Source<'s> {
-    fn of(self, span: Span) -> &'s str {
-        &self.0[span.range()]
-    }
-
-    fn whole(self, kind: ExprKind<'s>) -> Expr<'s> {
-        Expr { kind, span: Span::new(0..self.0.len()) }
-    }
-
-    fn name(self, token: Token) -> Name<'s> {
-        Name { text: unquote(self.of(token.span)), span: token.span }
-    }
-
-    fn alias(self, token: Token) -> Name<'s> {
-        Name { text: Cow::Borrowed(&self.of(token.span)[1..]), span: token.span }
-    }
-
-    /// The name in a step, past its dot and any space or comments.
-    fn step(self, token: Token) -> Name<'s> {
-        let mut name = self.of(token.span)[1..].trim_ascii_start();
-        while name.starts_with('#') {
-            name = name.trim_start_matches(|c| c != '\n' && c != '\r').trim_ascii_start();
-        }
-        Name { text: unquote(name), span: Span { start: token.span.end - name.len() as u32, ..token.span } }
-    }
-
-    fn leaf(self, token: Token) -> Expr<'s> {
-        let text = self.of(token.span);
-        let kind = match token.kind {
-            Kind::Word => ExprKind::Word(text),
-            Kind::Number => ExprKind::Number(text),
-            Kind::PlainText => ExprKind::Text(Cow::Borrowed(&text[1..text.len() - 1])),
-            Kind::Text => ExprKind::Text(unquote(text)),
-            Kind::Alias => ExprKind::Alias(&text[1..]),
-            _ => ExprKind::Invalid(Mistake::BarePunct),
-        };
-        Expr { kind, span: token.span }
-    }
-
-    fn starts_entry(self, token: Token) -> bool {
-        match token.kind {
-            Kind::Declare | Kind::At | Kind::OpenTake => true,
-            Kind::Function => self.of(token.span) == "export",
-            kind => kind.starts_pair(),
-        }
-    }
-
-    fn entry(self, key: Token, value: Expr<'s>) -> Entry<'s> {
-        match key.kind {
-            Kind::Template => Entry::Template(value),
-            Kind::AliasKey => Entry::AliasField { name: self.alias(key), value },
-            Kind::Declare => Entry::Declare { name: self.alias(key), value },
-            Kind::PunctuatedKey => {
-                Entry::Field { key: self.name(key), optional: false, value: self.leaf(key) }
-            }
-            kind => Entry::Field { key: self.name(key), optional: kind == Kind::OptionalKey, value },
-        }
-    }
 }

@@ -8,7 +8,6 @@ use crate::spelling::{escape, is_word_char};
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(utf8 = false)]
-#[logos(skip br"[ \t\r\n]+")]
 #[logos(subpattern digits = br"[0-9]+(_[0-9]+)*")]
 #[logos(subpattern exponent = br"[eE][+-]?(?&digits)")]
 // Any byte that does not end a bare word.
@@ -147,16 +146,20 @@ pub(crate) struct Scanner<'s> {
 impl Iterator for Scanner<'_> {
     type Item = Token;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Token> {
+        // Skipping space here costs less than a round of the automaton.
+        let space =
+            self.lexer.remainder().iter().position(|byte| !matches!(byte, b' ' | b'\t' | b'\r' | b'\n'))?;
+        self.lexer.bump(space);
         let kind = self.lexer.next()?.unwrap_or(Kind::Punctuated);
         let token = Token { kind, span: Span::new(self.lexer.span()) };
-        let next = self.lexer.remainder().first().copied().unwrap_or(b' ');
+        let next = || self.lexer.remainder().first().copied().unwrap_or(b' ');
         let unsettled = match kind {
             Kind::Text | Kind::Punctuated | Kind::Percent => true,
-            Kind::Equals => next == b'=',
-            Kind::Step | Kind::Dot => !next.is_ascii(),
-            Kind::Number => !next.is_ascii() || next.is_ascii_alphanumeric() || next == b'_',
+            Kind::Equals => next() == b'=',
+            Kind::Step | Kind::Dot => !next().is_ascii(),
+            Kind::Number => !next().is_ascii() || next().is_ascii_alphanumeric() || next() == b'_',
             _ => false,
         };
         Some(if unsettled { self.settle(token) } else { token })
@@ -267,29 +270,31 @@ pub(crate) fn lex(text: &str) -> (Vec<Token>, Vec<SyntaxError>) {
     let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 4 + 4);
     let mut nothing = Token { kind: End, span: Span::default() };
     for mut token in &mut scanner {
-        if token.kind == Comment || (token.kind == Colon && give_colon(&mut tokens)) {
-            continue;
-        }
         let last = tokens.last_mut().unwrap_or(&mut nothing);
-        match (last.kind, token.kind) {
-            (Alias, Equals) => {
+        match token.kind {
+            Comment => continue,
+            Colon if last.kind.is_name() => {
+                last.kind = Key;
+                continue;
+            }
+            Colon => {
+                give_colon(&mut tokens, token);
+                continue;
+            }
+            Equals if last.kind == Alias => {
                 last.kind = Declare;
                 continue;
             }
-            (CloseMap, Equals) => mark_brace(&mut tokens, 1, OpenTake),
-            (Alias | Comma | Percent, CloseMap) => mark_brace(&mut tokens, 0, OpenSet),
-            (_, Equals) => token.kind = Punctuated,
-            (Dot, name) if name.is_name() => {
+            Equals if last.kind == CloseMap => mark_brace(&mut tokens, 1, OpenTake),
+            Equals => token.kind = Punctuated,
+            CloseMap if matches!(last.kind, Alias | Comma | Percent) => mark_brace(&mut tokens, 0, OpenSet),
+            Word | Number | PlainText | Text if last.kind == Dot => {
                 *last = Token { kind: Step, span: last.span.to(token.span) };
                 continue;
             }
-            (before, OpenGroup) if before.ends_value() => {
-                token.kind = OpenCall;
-                if before.is_name() {
-                    last.kind = Function;
-                }
-            }
-            (before, Plus) if !before.ends_value() => token.kind = Positive,
+            OpenGroup if last.kind.is_name() => (last.kind, token.kind) = (Function, OpenCall),
+            OpenGroup if last.kind.ends_value() => token.kind = OpenCall,
+            Plus if !last.kind.ends_value() => token.kind = Positive,
             _ => {}
         }
         tokens.push(token);
@@ -299,11 +304,10 @@ pub(crate) fn lex(text: &str) -> (Vec<Token>, Vec<SyntaxError>) {
     (tokens, scanner.errors)
 }
 
-/// Makes the token before a colon a key, if it can be one.
-fn give_colon(tokens: &mut Vec<Token>) -> bool {
+/// Gives a colon to what stands before it, where that is not a plain name.
+fn give_colon(tokens: &mut Vec<Token>, colon: Token) {
     use Kind::*;
     match tokens.as_mut_slice() {
-        [.., key] if key.kind.is_name() => key.kind = Key,
         [.., key, Token { kind: Question, .. }] if key.kind.is_name() || key.kind == Punctuated => {
             key.kind = if key.kind == Punctuated { PunctuatedKey } else { OptionalKey };
             tokens.pop();
@@ -311,9 +315,8 @@ fn give_colon(tokens: &mut Vec<Token>) -> bool {
         [.., key] if key.kind == Punctuated => key.kind = PunctuatedKey,
         [.., key] if key.kind == Alias => key.kind = AliasKey,
         [.., key] if key.kind == Meet => key.kind = Template,
-        _ => return false,
+        _ => tokens.push(colon),
     }
-    true
 }
 
 /// Gives `role` to the brace that opens the run of alias names before the last `skip` tokens.

@@ -8,6 +8,7 @@ mod diagnose;
 mod format;
 mod grammar;
 mod lexer;
+mod source;
 mod spelling;
 
 pub use diagnose::{ErrorKind, SyntaxError};

@@ -94,10 +94,15 @@ pub(crate) fn escape(text: &str) -> Option<(char, usize)> {
 }
 
 /// The string that a token spells, whether bare or quoted. The lexer has checked its escapes.
+#[inline]
 pub(crate) fn unquote(token: &str) -> Cow<'_, str> {
-    if !token.starts_with(['"', '\'', '`']) {
-        return Cow::Borrowed(token);
+    match token.as_bytes() {
+        [b'"' | b'\'' | b'`', ..] => unescape(token),
+        _ => Cow::Borrowed(token),
     }
+}
+
+fn unescape(token: &str) -> Cow<'_, str> {
     let mut rest = token.get(1..token.len() - 1).unwrap_or_default();
     let mut text = String::new();
     while let Some(at) = rest.bytes().position(|byte| byte == b'\\' || byte == b'\r') {

@@ -9,11 +9,13 @@ use crate::{ErrorKind, SyntaxError};
 
 /// Where the comments are, without the space at their ends.
 pub fn comments(text: &str) -> Vec<Span> {
-    if !text.contains('#') {
-        return Vec::new();
-    }
+    let Some(last) = text.rfind('#') else { return Vec::new() };
     let trimmed = |span: Span| Span { end: span.start + text[span.range()].trim_end().len() as u32, ..span };
-    Scanner::new(text).filter(|token| token.kind == Kind::Comment).map(|token| trimmed(token.span)).collect()
+    Scanner::new(text)
+        .take_while(|token| token.span.start as usize <= last)
+        .filter(|token| token.kind == Kind::Comment)
+        .map(|token| trimmed(token.span))
+        .collect()
 }
 
 /// The document's statements, or its one value. A tree with a mistake in it is refused.

@@ -124,7 +124,10 @@ fn aliases_and_includes() {
     check(&[
         ("%a-b=1 %c:2 d:%e=3|4 f:{%a, %c}", "{%a-b=#1,%c:#2,d:<%e=<#3|#4>>,f:set a/c}"),
         ("%a=1 [%a]", "{%a=#1,embed [%a]}"),
-        ("export({%a}) export(%a) export({%}) export:1", "{export a,export ?,export ?,export:#1}"),
+        (
+            "export({%a}) export(%a) export({%}) export({a}) export:1",
+            "{export a,export ?,export ?,export ?,export:#1}",
+        ),
         ("@\"f\"", "@f"),
         ("a:1 @\"f\" {%a, %b: %c} = @'g' k:{%}=@\"h\"", "{a:#1,embed @f,embed a=a b=c @g,k:all@h}"),
         ("{%a: %b}", "{%a:%b}"),
@@ -156,7 +159,8 @@ fn errors_name_their_cause_and_place() {
         ("a:min(1,)", Unexpected, ",)", "no comma"),
         ("a:[[1] (2)]", Unexpected, "(2)", "no function"),
         ("a:()", Unexpected, ")", "expected a value"),
-        ("a:$.b.", Unexpected, "", "expected a key after `.`"),
+        ("a:[$.b. ]", Unexpected, "]", "expected a key after `.`"),
+        ("a:[$.b..c]", Unexpected, ".c", "two dots"),
         ("a:\"x", UnterminatedString, "\"x", "never closed"),
         ("a:\"x\nb:1", Unprintable, "\"x", "not closed on its line"),
         ("a:'\t'", Unprintable, "\t", "tab"),
