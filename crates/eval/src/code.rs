@@ -171,6 +171,12 @@ codes! {
     MetaField "meta_field" Parse
         "`meta` takes a map whose keys are among `description`, `title`, `default`, `examples` and \
          `format`."
+    DataLimit "data_limit" Parse
+        "A document may have 256 MiB, 512 levels of nesting and 1,000 characters in one number. Send a \
+         long list of records as JSON Lines, which has no limit."
+    EmptySchema "empty_schema" Parse
+        "The schema file declares nothing, which is more likely an accident than a wish to admit \
+         everything. Check that it is the right file; to admit any value, write `top`."
     PatchAssignment "patch_assignment" Parse
         "An assignment is a path, `=` and one value, as in `$.server.port=443`."
     ScalarValue "scalar_value" Conflict
