@@ -1,0 +1,475 @@
+//! Alternatives and defaults.
+//!
+//! A term keeps its choices apart until it has a position. All that is certain is met first, and only then is
+//! each choice multiplied in, so the order in which they were written cannot matter.
+
+use std::sync::Arc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::bind::View;
+use super::meet::{meet_bases, meet_scalars};
+use super::reference::Miss;
+use super::term::{Base, Candidate, Options, Part, Taint, Term};
+use super::{Engine, Flags, Flow, Halt, Role, Scope, VertexId};
+use crate::program::{ExprId, ExprKind};
+use crate::value::Summary;
+use crate::{Code, Error, Marks, Scalar, Shape, Site, Step, Style};
+
+#[derive(Debug)]
+pub(super) struct Branches {
+    pub all: Vec<Branch>,
+    /// They are what is left of a meet of several unions, so their order means nothing.
+    pub multiplied: bool,
+    /// What the trials read, the failed ones included.
+    pub taint: Taint,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Branch {
+    pub rank: u8,
+    pub implied: bool,
+    pub vertex: VertexId,
+}
+
+impl Branches {
+    /// The strongest default, or the only alternative.
+    pub fn chosen(&self) -> Option<&Branch> {
+        match self.all.as_slice() {
+            [only] => Some(only),
+            all => all
+                .iter()
+                .filter(|branch| branch.rank > 0 && !branch.implied)
+                .min_by_key(|branch| branch.rank),
+        }
+    }
+}
+
+/// The stronger of two ranks, where 0 is no default.
+fn stronger(a: u8, b: u8) -> u8 {
+    if a == 0 || b == 0 { a.max(b) } else { a.min(b) }
+}
+
+impl Engine<'_> {
+    /// `a | b | c`.
+    pub(super) fn alternatives(
+        &mut self,
+        operands: &[ExprId],
+        expr: ExprId,
+        scope: Scope,
+        at: VertexId,
+    ) -> Flow<Term> {
+        let mut candidates = Vec::with_capacity(operands.len());
+        for operand in operands {
+            let mut term = self.evaluate(*operand, scope, at);
+            term.inherit(Flags::EXACT);
+            match (&term.base, term.sole_choice()) {
+                (Base::Conflict(error), _) if error.code.is_fault() => return Err(error.clone().into()),
+                (Base::Conflict(_) | Base::Absent, _) => {}
+                (_, Some(options)) => {
+                    self.spend(options.candidates.len(), at)?;
+                    candidates.extend(options.candidates.iter().cloned().map(|mut candidate| {
+                        // Among alternatives, only a map or a list admits more as a default than it does alone.
+                        let is_container = matches!(candidate.term.base, Base::Container(_));
+                        candidate.gate = candidate.gate.filter(|_| is_container);
+                        candidate
+                    }));
+                }
+                _ => candidates.push(Candidate::plain(term)),
+            }
+        }
+        let site = self.program.site(expr);
+        let plain = Some(expr).filter(|expr| self.program.expr(*expr).uses.is_plain());
+        Ok(Term::of_part(Part::Choice(Arc::new(Options::new(candidates, false, plain, site))), site))
+    }
+
+    pub(super) fn choose(&mut self, term: &Term, id: VertexId) -> View {
+        let outer = std::mem::replace(&mut self.taint, term.taint);
+        let branches = self.branches(term, id);
+        let taint = std::mem::replace(&mut self.taint, outer);
+        match branches {
+            Ok((all, multiplied)) => View::Choice(Branches { all, multiplied, taint }),
+            Err(error) => View::Conflict(error),
+        }
+    }
+
+    fn branches(&mut self, term: &Term, id: VertexId) -> Result<(Vec<Branch>, bool), Arc<Error>> {
+        let mut certain = Term { marks: Marks::default(), copy_of: None, ..term.clone() };
+        certain.parts.retain(|part| !matches!(part, Part::Notes(_)));
+        let choices = certain
+            .take_parts(|part| if let Part::Choice(options) = part { Some(options.clone()) } else { None });
+        let choices = self.order_choices(choices, id)?;
+        let mut multiplied = choices.iter().filter(|options| !options.lone).count() > 1;
+
+        // A choice that the certain part leaves one way out of is certain too. That keeps a stack of
+        // tagged unions linear.
+        let tags: FxHashMap<_, _> =
+            self.written_tags(&certain).map(|(step, scalar, _)| (step, scalar)).collect();
+        let (mut met, mut open) = (certain.clone(), Vec::new());
+        for options in &choices {
+            self.spend(options.candidates.len(), id)?;
+            let mut left: Vec<_> = options
+                .candidates
+                .iter()
+                .filter(|one| one.gate.is_some() || !self.clashes(&certain, &tags, &one.term))
+                .collect();
+            match left.as_slice() {
+                [only] if only.rank == 0 && only.gate.is_none() && !only.term.has_choice() => {
+                    met = self.meet(met, only.term.clone(), id)
+                }
+                _ => open.push((std::mem::take(&mut left), options.lone)),
+            }
+        }
+        let mut live = vec![Candidate::plain(met)];
+        for (index, (candidates, lone)) in open.iter().enumerate() {
+            if index > 0 && live.len() > 1 {
+                live = self.prune(live, id);
+            }
+            live = self.multiply(&live, candidates, *lone, id)?;
+        }
+
+        let mut branches = Vec::with_capacity(live.len());
+        for Candidate { rank, term, gate } in live {
+            let holds = self.try_branch(term, rank, false, id, &mut branches, &mut multiplied)?;
+            if let Some((rank_left, gate)) = gate {
+                self.try_branch(
+                    gate,
+                    if holds { 0 } else { rank_left },
+                    holds,
+                    id,
+                    &mut branches,
+                    &mut multiplied,
+                )?;
+            }
+        }
+        if branches.is_empty() {
+            return Err(Arc::new(self.none_left(&certain, &choices, id)));
+        }
+        self.drop_equal(&mut branches, id)?;
+        self.merge_defaults(&mut branches, id)?;
+        Ok((branches, multiplied))
+    }
+
+    /// The unions, each once, and then what the lone defaults come to: the strongest, met with each other.
+    fn order_choices(
+        &mut self,
+        choices: Vec<Arc<Options>>,
+        id: VertexId,
+    ) -> Result<Vec<Arc<Options>>, Arc<Error>> {
+        if choices.len() == 1 {
+            return Ok(choices);
+        }
+        let (lone, mut unions): (Vec<_>, Vec<_>) = choices.into_iter().partition(|options| options.lone);
+        let mut texts = FxHashSet::default();
+        unions.retain(|options| options.expr.is_none_or(|expr| texts.insert(self.written(expr, id))));
+        let defaults = || {
+            lone.iter()
+                .flat_map(|options| options.candidates.iter().map(|candidate| (candidate, options.site)))
+        };
+        let strongest = defaults().map(|(candidate, _)| candidate.rank).min();
+        let mut strongest = defaults().filter(|(candidate, _)| Some(candidate.rank) == strongest);
+        if let Some((first, site)) = strongest.next() {
+            let mut merged = first.clone();
+            for (other, _) in strongest {
+                merged.term = self.meet_defaults(merged.term, other.term.clone(), id)?;
+                merged.gate = merged
+                    .gate
+                    .zip(other.gate.clone())
+                    .map(|((_, mine), (_, theirs))| (0, self.meet(mine, theirs, id)));
+            }
+            unions.push(Arc::new(Options::new(vec![merged], true, None, site)));
+        }
+        Ok(unions)
+    }
+
+    fn meet_defaults(&mut self, mine: Term, theirs: Term, id: VertexId) -> Result<Term, Arc<Error>> {
+        let sides = [(mine.site, mine.describe()), (theirs.site, theirs.describe())];
+        let met = self.meet(mine, theirs, id);
+        if !self.fails(&met, id) {
+            return Ok(met);
+        }
+        let detail =
+            format!("the defaults {} and {} have the same rank and disagree", sides[0].1, sides[1].1);
+        Err(Arc::new(Error {
+            sites: sides.into(),
+            ..self.error(Code::PrefRankClash, id, Site::NONE, detail)
+        }))
+    }
+
+    /// A quick "no", before anything is evaluated.
+    fn clashes(&self, certain: &Term, tags: &FxHashMap<&Step, &Scalar>, other: &Term) -> bool {
+        let differs =
+            |(step, scalar, _)| tags.get(step).is_some_and(|tag| meet_scalars(tag, scalar).is_err());
+        meet_bases(&certain.base, &other.base).is_err()
+            || (!tags.is_empty() && self.written_tags(other).any(differs))
+    }
+
+    fn multiply(
+        &mut self,
+        live: &[Candidate],
+        next: &[&Candidate],
+        lone: bool,
+        id: VertexId,
+    ) -> Result<Vec<Candidate>, Arc<Error>> {
+        // Two long enums meet by look-up, and not pair by pair.
+        let key = |candidate: &Candidate| match &candidate.term.base {
+            Base::Scalar(Scalar::Text(text)) if candidate.gate.is_none() => Some(Ok(text.clone())),
+            Base::Scalar(Scalar::Number(number)) if candidate.gate.is_none() => {
+                Some(Err(number.value().clone()))
+            }
+            _ => None,
+        };
+        let mut by_key: FxHashMap<_, Vec<usize>> = FxHashMap::default();
+        if live.len() > 1 {
+            live.iter()
+                .enumerate()
+                .for_each(|(index, candidate)| by_key.entry(key(candidate)).or_default().push(index));
+        }
+        let mut products = Vec::with_capacity(next.len());
+        for theirs in next {
+            let partners: smallvec::SmallVec<[usize; 4]> = match key(theirs) {
+                Some(key) if live.len() > 1 => {
+                    [Some(key), None].iter().filter_map(|key| by_key.get(key)).flatten().copied().collect()
+                }
+                _ => (0..live.len()).collect(),
+            };
+            for mine in partners.into_iter().map(|index| &live[index]) {
+                self.spend(mine.term.bulk() + theirs.term.bulk(), id)?;
+                products.extend(self.combine(mine, theirs, lone, id));
+            }
+        }
+        Ok(products)
+    }
+
+    fn combine(
+        &mut self,
+        mine: &Candidate,
+        theirs: &Candidate,
+        lone: bool,
+        id: VertexId,
+    ) -> Option<Candidate> {
+        let mut meet = |a: &Term, b: &Term| {
+            let met = meet_bases(&a.base, &b.base).is_ok().then(|| self.meet(a.clone(), b.clone(), id));
+            met.filter(|met| !matches!(&met.base, Base::Conflict(error) if !error.code.is_fault()))
+        };
+        let overridden = |candidate: &'_ Candidate| {
+            candidate.gate.clone().unwrap_or_else(|| (candidate.rank, candidate.term.clone()))
+        };
+        let gate =
+            (mine.gate.is_some() || theirs.gate.is_some()).then(|| (overridden(mine), overridden(theirs)));
+        let gate = gate
+            .and_then(|((my_rank, a), (their_rank, b))| Some((stronger(my_rank, their_rank), meet(&a, &b)?)));
+        match (meet(&mine.term, &theirs.term), gate) {
+            (Some(term), gate) => Some(Candidate { rank: stronger(mine.rank, theirs.rank), term, gate }),
+            // A lone default takes the place of an alternative's default, unless that one is the stronger.
+            (None, Some(_)) if lone && mine.rank >= theirs.rank => None,
+            (None, gate) => gate.map(|(rank, term)| Candidate { rank, term, gate: None }),
+        }
+    }
+
+    fn fails(&mut self, term: &Term, id: VertexId) -> bool {
+        if term.parts.is_empty() {
+            return matches!(term.base, Base::Conflict(_));
+        }
+        let trial = self.hold_as(term.clone(), Role::Alternative(id), id);
+        let summary = self.freeze(trial).summary;
+        self.taint.add(Taint::of(summary));
+        summary.has(Summary::CONFLICT) && !summary.has(Summary::FAULT)
+    }
+
+    /// Drops what has failed, and repeats, before the next choice multiplies it.
+    fn prune(&mut self, mut live: Vec<Candidate>, id: VertexId) -> Vec<Candidate> {
+        let mut seen = FxHashSet::default();
+        live.retain(|one| {
+            one.gate.is_some()
+                || !one.term.parts.is_empty()
+                || seen.insert((one.rank, one.term.marks, one.term.describe()))
+        });
+        live.retain(|one| one.gate.is_some() || !self.fails(&one.term, id));
+        live
+    }
+
+    /// Adds the branches that the term leaves, and says whether it left any.
+    fn try_branch(
+        &mut self,
+        term: Term,
+        rank: u8,
+        implied: bool,
+        id: VertexId,
+        branches: &mut Vec<Branch>,
+        multiplied: &mut bool,
+    ) -> Result<bool, Arc<Error>> {
+        let vertex = self.hold_as(term, Role::Alternative(id), id);
+        let value = self.freeze(vertex);
+        self.taint.add(Taint::of(value.summary));
+        if value.summary.has(Summary::CONFLICT) {
+            let errors = value.errors(false);
+            if errors.iter().all(|error| error.provisional) {
+                self.taint.add(Taint::UNSURE);
+            }
+            return errors.into_iter().find(|error| error.code.is_fault()).map_or(Ok(false), Err);
+        }
+        let nested =
+            if rank == 0 && matches!(value.shape, Shape::Choice(_)) { self.view(vertex) } else { None };
+        match nested.as_deref() {
+            Some(View::Choice(inner)) => {
+                *multiplied |= inner.multiplied;
+                branches.extend(
+                    inner.all.iter().map(|branch| Branch { implied: implied || branch.implied, ..*branch }),
+                );
+            }
+            _ => branches.push(Branch { rank, implied, vertex }),
+        }
+        Ok(true)
+    }
+
+    fn none_left(&mut self, certain: &Term, choices: &[Arc<Options>], id: VertexId) -> Error {
+        const MOST_SHOWN: usize = 12;
+        let mut sites = Vec::new();
+        for options in choices.iter().take(2) {
+            let shown = options
+                .candidates
+                .iter()
+                .take(MOST_SHOWN)
+                .map(|one| "*".repeat(one.rank.into()) + &one.term.describe());
+            let more = (options.candidates.len() > MOST_SHOWN).then(|| "...".to_owned());
+            sites.push((options.site, shown.chain(more).collect::<Vec<_>>().join("|")));
+        }
+        let allowed = sites.first().map(|(_, text)| text.clone()).unwrap_or_default();
+        let detail = if certain.is_blank() {
+            "no alternative is left".to_owned()
+        } else {
+            sites.push((certain.site, certain.describe()));
+            format!("{} fits none of {allowed}", certain.describe())
+        };
+        Error { sites, ..self.error(Code::Empty, id, Site::NONE, detail) }
+    }
+
+    /// Equal alternatives collapse onto the first, and an implied one onto any that is written.
+    fn drop_equal(&mut self, branches: &mut Vec<Branch>, id: VertexId) -> Result<(), Arc<Error>> {
+        #[derive(PartialEq, Eq, Hash, Clone)]
+        enum Identity {
+            Scalar(Scalar),
+            Text(String),
+            /// Nothing else has its shape and size, so there is no need to print it.
+            Alone(VertexId),
+        }
+        if branches.len() == 1 {
+            return Ok(());
+        }
+        let values: Vec<_> = branches.iter().map(|branch| self.freeze(branch.vertex)).collect();
+        let outline = |value: &crate::Value| (std::mem::discriminant(&value.shape), value.summary.size);
+        let mut outlines = FxHashMap::<_, usize>::default();
+        values
+            .iter()
+            .filter(|value| !matches!(value.shape, Shape::Scalar(_)))
+            .for_each(|value| *outlines.entry(outline(value)).or_default() += 1);
+        let mut identities = Vec::with_capacity(values.len());
+        for (value, branch) in values.iter().zip(branches.iter()) {
+            identities.push(match &value.shape {
+                Shape::Scalar(scalar) if value.notes.is_none() => Identity::Scalar(scalar.clone()),
+                _ if outlines.get(&outline(value)) == Some(&1) || self.data.is_some() => {
+                    Identity::Alone(branch.vertex)
+                }
+                _ => {
+                    self.spend(value.summary.size as usize / 4, id)?;
+                    Identity::Text(value.print(Style { wrappers: true, ..Style::default() }))
+                }
+            });
+        }
+        let written: FxHashSet<_> = branches
+            .iter()
+            .zip(&identities)
+            .filter(|(branch, _)| !branch.implied)
+            .map(|(_, identity)| identity)
+            .collect();
+        let (mut seen, mut identities) = (FxHashSet::default(), identities.iter());
+        branches.retain(|branch| {
+            identities.next().is_some_and(|identity| {
+                !(branch.implied && written.contains(identity)) && seen.insert((branch.rank, identity))
+            })
+        });
+        Ok(())
+    }
+
+    /// Defaults of one rank are met into one.
+    fn merge_defaults(&mut self, branches: &mut Vec<Branch>, id: VertexId) -> Result<(), Arc<Error>> {
+        let mut index = 0;
+        while let Some(&Branch { rank, implied, vertex }) = branches.get(index) {
+            let is_twin = |other: &Branch| other.rank == rank && !other.implied;
+            let first = if rank > 0 && !implied { branches[..index].iter().position(is_twin) } else { None };
+            let Some(first) = first else {
+                index += 1;
+                continue;
+            };
+            let (mine, theirs) =
+                (self.copy(branches[first].vertex, Scope::ROOT, id), self.copy(vertex, Scope::ROOT, id));
+            let met = self.meet_defaults(mine, theirs, id)?;
+            branches[first].vertex = self.hold_as(met, Role::Alternative(id), id);
+            branches.remove(index);
+        }
+        Ok(())
+    }
+
+    /// What is left of a term's alternatives, without the implied ones.
+    pub(super) fn surviving_candidates(
+        &mut self,
+        term: Term,
+        at: VertexId,
+    ) -> Result<Vec<Candidate>, Arc<Error>> {
+        let holder = self.hold(term.clone(), at);
+        let (branches, _) = self.branches(&term, holder)?;
+        let written = branches.into_iter().filter(|branch| !branch.implied);
+        Ok(written
+            .filter_map(|branch| {
+                Some(Candidate {
+                    rank: branch.rank,
+                    term: self.term(branch.vertex)?.as_ref().clone(),
+                    gate: None,
+                })
+            })
+            .collect())
+    }
+
+    /// A path enters a choice by its default or its only alternative. Data, where there is any, decides instead.
+    pub(super) fn step_into_choice(
+        &mut self,
+        from: VertexId,
+        branches: &Branches,
+        step: &Step,
+        at: VertexId,
+    ) -> Result<VertexId, Miss> {
+        let has_data = self.store.vertex(from).data.is_some();
+        if let Some(branch) = branches.chosen().filter(|_| !has_data || branches.all.len() == 1) {
+            if branches.all.len() > 1 {
+                self.taint.add(Taint::UNSURE);
+            }
+            return self.step(branch.vertex, step, at);
+        }
+        let members: Vec<VertexId> =
+            branches.all.iter().filter_map(|branch| self.step(branch.vertex, step, at).ok()).collect();
+        let marked = members.iter().copied().find(|member| self.is_marked(*member));
+        match marked.or_else(|| self.data_member(from, step)) {
+            Some(member) if has_data => Ok(member),
+            _ if members.is_empty() => Err(Miss::NoMember(from, step.clone())),
+            _ => Err(Miss::Halt(Halt::Stuck)),
+        }
+    }
+}
+
+impl<'p> Engine<'p> {
+    /// Each key to which a written map of the term gives a scalar, and whether it is optional there.
+    pub(super) fn written_tags(&self, term: &Term) -> impl Iterator<Item = (&'p Step, &'p Scalar, bool)> {
+        let program = self.program;
+        let literals = term
+            .pieces()
+            .filter_map(|piece| self.literal(&piece.body))
+            .filter(move |_| !program.has_free_holes);
+        literals.flat_map(move |literal| program.entries(literal)).filter_map(move |entry| {
+            match &program.expr(entry.value).kind {
+                ExprKind::Scalar(scalar) => Some((&entry.step, scalar, entry.optional)),
+                _ => None,
+            }
+        })
+    }
+}

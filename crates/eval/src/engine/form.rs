@@ -1,0 +1,352 @@
+//! The form of a value: as it is frozen, except that whatever data could still change stays an expression.
+//!
+//! `{a: integer, b: .a}` freezes to two integers, yet it does not mean `{a: integer, b: integer}`.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::bind::View;
+use super::freeze::as_copy;
+use super::term::{CopyOf, Term};
+use super::{Conjunct, Engine, Flags, Role, Scope, Source, VertexId};
+use crate::builtins::Mode;
+use crate::program::{ExprId, ExprKind, Origin, Uses};
+use crate::value::Summary;
+use crate::{Alternative, Choice, Field, List, Map, Path, Shape, Step, Template, Value};
+
+/// The forms worked out so far.
+#[derive(Default)]
+pub(crate) struct Forms {
+    /// Where data is met with the model; `None` for anywhere.
+    anchor: Option<Path>,
+    /// `None` while under way.
+    done: FxHashMap<VertexId, Option<Arc<Value>>>,
+    /// Whether a vertex's own expressions read what data could change.
+    open: FxHashMap<VertexId, bool>,
+}
+
+impl Forms {
+    pub fn at(anchor: Option<Path>) -> Forms {
+        Forms { anchor, ..Forms::default() }
+    }
+}
+
+impl Engine<'_> {
+    pub fn form(&mut self, forms: &mut Forms, id: VertexId) -> Arc<Value> {
+        self.form_of(forms, id, false)
+    }
+
+    /// `may_end` says that the position is optional or an alternative, where a recursion can end.
+    fn form_of(&mut self, forms: &mut Forms, id: VertexId, may_end: bool) -> Arc<Value> {
+        let frozen = self.freeze(id);
+        if !frozen.summary.has(Summary::REFERS | Summary::RECURSIVE) || self.spend(4, id).is_err() {
+            return frozen;
+        }
+        if let Some(done) = forms.done.get(&id) {
+            return done.clone().unwrap_or(frozen);
+        }
+        forms.done.insert(id, None);
+        let form = self.nested(id, |engine| engine.fresh_form(forms, &frozen, id, may_end));
+        let form = form.map_or(frozen, Arc::new);
+        forms.done.insert(id, Some(form.clone()));
+        form
+    }
+
+    fn fresh_form(
+        &mut self,
+        forms: &mut Forms,
+        frozen: &Value,
+        id: VertexId,
+        may_end: bool,
+    ) -> Option<Value> {
+        if let Some(form) = self.with_expressions(forms, frozen, id) {
+            return Some(form);
+        }
+        let term = self.term(id)?;
+        if let Shape::Recursion(recursion) = &frozen.shape {
+            let recursion = self.retied(recursion);
+            return Some(frozen.with_shape(Shape::Recursion(recursion)));
+        }
+        if let Some(form) = term.copy_of.and_then(|copy| self.form_of_copy(forms, copy, &term, id, may_end)) {
+            return Some(form);
+        }
+        let shape = match (self.view(id)?.as_ref(), &frozen.shape) {
+            (View::Choice(branches), _)
+                if let [only] = branches.all.as_slice()
+                    && only.rank == 0 =>
+            {
+                let inner = self.form_of(forms, only.vertex, may_end);
+                return Some(Value {
+                    marks: frozen.marks,
+                    notes: frozen.notes.clone(),
+                    ..inner.as_ref().clone()
+                });
+            }
+            (View::Choice(branches), _) => {
+                let alternative = |branch: &super::choice::Branch| Alternative {
+                    rank: branch.rank,
+                    implied: branch.implied,
+                    value: self.form_of(forms, branch.vertex, true),
+                };
+                Shape::Choice(Choice {
+                    alternatives: branches.all.iter().map(alternative).collect(),
+                    multiplied: branches.multiplied,
+                })
+            }
+            (View::Container(bound), Shape::Map(map)) => {
+                let field = |(arc, field): (&super::bind::Child, &Field)| Field {
+                    value: self.form_of(forms, arc.vertex, arc.optional),
+                    ..field.clone()
+                };
+                let fields = bound.arcs.iter().zip(map.fields.iter()).map(field).collect();
+                Shape::Map(Map {
+                    fields,
+                    template: self.template_form(forms, &map.template, &bound.templates, id),
+                    closed: map.closed,
+                })
+            }
+            (View::Container(bound), Shape::List(list)) => {
+                let items = bound.arcs.iter().map(|arc| self.form_of(forms, arc.vertex, false)).collect();
+                Shape::List(List {
+                    items,
+                    template: self.template_form(forms, &list.template, &bound.templates, id),
+                    ..list.clone()
+                })
+            }
+            _ => return None,
+        };
+        Some(frozen.with_shape(shape))
+    }
+
+    fn retied(&mut self, recursion: &crate::Recursion) -> crate::Recursion {
+        let cell = Arc::default();
+        self.store.recursions.push((VertexId(recursion.vertex), Arc::clone(&cell)));
+        crate::Recursion { target: cell, ..recursion.clone() }
+    }
+
+    fn template_form(
+        &mut self,
+        forms: &mut Forms,
+        frozen: &Option<Template>,
+        templates: &[Conjunct],
+        id: VertexId,
+    ) -> Option<Template> {
+        let frozen = frozen.as_ref()?;
+        let instance =
+            self.store.add_child(id, Step::from("&"), Role::Instance, templates.iter().cloned().collect());
+        Some(Template { value: self.form_of(forms, instance, true), text: frozen.text.clone() })
+    }
+
+    /// A copy of a recursive value stays a name wherever the printed form would otherwise unfold once more
+    /// each time that it is read back.
+    fn form_of_copy(
+        &mut self,
+        forms: &mut Forms,
+        copy: CopyOf,
+        term: &Term,
+        id: VertexId,
+        may_end: bool,
+    ) -> Option<Value> {
+        let source = self.freeze(copy.vertex);
+        if !copy.keeps(&source) || !self.store.writes.is_empty() {
+            return None;
+        }
+        let stays_a_name = |expr: &ExprId| match self.program.expr(*expr).kind {
+            _ if matches!(forms.done.get(&copy.vertex), Some(None)) => true,
+            ExprKind::Alias(alias) => self.program.is_recursive_alias(alias),
+            ExprKind::Reference(Origin::Root, _) => may_end && source.summary.has(Summary::RECURSIVE),
+            _ => false,
+        };
+        let source = match copy.expr.filter(stays_a_name) {
+            Some(expr) => {
+                Arc::new(Value::new(Shape::Recursion(self.recursion(copy.vertex, expr, id)), term.site))
+            }
+            None => self.form(forms, copy.vertex),
+        };
+        Some(as_copy(&source, term))
+    }
+
+    /// The vertex's conjuncts, with each operand of `&` on its own.
+    pub(super) fn operands_at(&self, id: VertexId) -> Vec<Conjunct> {
+        let mut operands = Vec::new();
+        for conjunct in &self.store.vertex(id).conjuncts {
+            match conjunct.expr().filter(|_| !conjunct.flags.has(Flags::CLOSE.and(Flags::LIFT))) {
+                Some(expr) => operands.extend(
+                    self.program
+                        .meet_operands(expr)
+                        .into_iter()
+                        .map(|expr| Conjunct { source: Source::Expr(expr), ..conjunct.clone() }),
+                ),
+                None => operands.push(conjunct.clone()),
+            }
+        }
+        operands
+    }
+
+    fn with_expressions(&mut self, forms: &mut Forms, frozen: &Value, id: VertexId) -> Option<Value> {
+        let (mut expressions, mut rest, mut known) = (Vec::new(), Vec::new(), Vec::new());
+        for operand in self.operands_at(id) {
+            match operand.expr().filter(|expr| self.is_open(forms, *expr, operand.scope, id, id)) {
+                Some(expr) => {
+                    expressions.push(self.written(expr, id));
+                    // Whatever the target comes to hold lies within its schema.
+                    known.extend(self.is_reference(expr).then_some(operand));
+                }
+                None => rest.push(operand),
+            }
+        }
+        if expressions.is_empty() {
+            return None;
+        }
+        let part = |engine: &mut Self, conjuncts: Vec<Conjunct>| {
+            let vertex = engine.store.add_beside(id, Role::Argument, conjuncts);
+            // The expressions may bring keys that the rest refers to.
+            engine.store.edit(vertex).within.instance = true;
+            vertex
+        };
+        let known = (!known.is_empty())
+            .then(|| part(self, rest.iter().cloned().chain(known).collect()))
+            .map(|vertex| self.freeze(vertex));
+        let rest = part(self, rest);
+        let rest = self.form(forms, rest);
+        let notes = rest.notes.clone();
+        let rest = Arc::new(Value { marks: crate::Marks::default(), notes: None, ..rest.as_ref().clone() });
+        let mut form = Value::waiting(expressions, rest, frozen.site);
+        if let (Shape::Waiting(waiting), Some(known)) = (&mut form.shape, known) {
+            waiting.known = known;
+        }
+        Some(Value { marks: frozen.marks, notes, ..form })
+    }
+
+    /// Whether the expression reads something that data could still change. Maps and lists in it answer for
+    /// themselves, once they are bound, unless a function or a condition takes them whole.
+    fn is_open(
+        &mut self,
+        forms: &mut Forms,
+        id: ExprId,
+        scope: Scope,
+        at: VertexId,
+        reader: VertexId,
+    ) -> bool {
+        let program = self.program;
+        let expr = program.expr(id);
+        if !expr.uses.has(Uses::CONTEXT) || self.spend(1, at).is_err() {
+            return false;
+        }
+        self.nested(at, |engine| match expr.kind {
+            ExprKind::Literal(_) => false,
+            ExprKind::Reference(..) | ExprKind::Alias(_) => {
+                engine.reads_open_value(forms, id, scope, at, reader)
+            }
+            ExprKind::Call(function, arguments) => {
+                program.operands(arguments).iter().enumerate().any(|(index, argument)| {
+                    match function.mode(index) {
+                        Mode::Wrapped | Mode::Arm => engine.is_open(forms, *argument, scope, at, reader),
+                        Mode::Template => false,
+                        Mode::Value | Mode::Condition => {
+                            engine.is_open_inside(forms, *argument, scope, at, reader)
+                        }
+                    }
+                })
+            }
+            _ => program.inner(id).into_iter().any(|inner| engine.is_open(forms, inner, scope, at, reader)),
+        })
+    }
+
+    fn is_open_inside(
+        &mut self,
+        forms: &mut Forms,
+        id: ExprId,
+        scope: Scope,
+        at: VertexId,
+        reader: VertexId,
+    ) -> bool {
+        let mut pending = vec![(id, false)];
+        while let Some((id, in_literal)) = pending.pop() {
+            let expr = self.program.expr(id);
+            match expr.kind {
+                _ if !expr.uses.has(Uses::CONTEXT) || self.spend(1, at).is_err() => {}
+                // Its frame exists only while the argument is evaluated, so assume the worst.
+                ExprKind::Reference(Origin::Up(_), _) if in_literal => {
+                    return self.freeze(at).summary.has(Summary::OPEN);
+                }
+                ExprKind::Reference(..) | ExprKind::Alias(_)
+                    if self.reads_open_value(forms, id, scope, at, reader) =>
+                {
+                    return true;
+                }
+                ExprKind::Call(function, _)
+                    if function.computes() && !in_literal && self.is_open(forms, id, scope, at, reader) =>
+                {
+                    return true;
+                }
+                ExprKind::Call(function, _) if function.computes() && !in_literal => {}
+                _ => pending.extend(
+                    self.program
+                        .inner(id)
+                        .into_iter()
+                        .map(|inner| (inner, in_literal || matches!(expr.kind, ExprKind::Literal(_)))),
+                ),
+            }
+        }
+        false
+    }
+
+    fn reads_open_value(
+        &mut self,
+        forms: &mut Forms,
+        expr: ExprId,
+        scope: Scope,
+        at: VertexId,
+        reader: VertexId,
+    ) -> bool {
+        let is_relative = matches!(self.program.expr(expr).kind, ExprKind::Reference(Origin::Up(_), _));
+        // What names nothing yet may be sent.
+        let Ok(target) = self.locate(expr, scope, at, false) else { return is_relative };
+        let Some(term) = self.term(target) else { return false };
+        if self.is_on_trail(target, &term, scope.trail) {
+            return false;
+        }
+        if self.is_reference(expr)
+            && self.freeze(target).summary.has(Summary::OPEN)
+            && self.data_can_reach(forms, target, reader, is_relative)
+        {
+            return true;
+        }
+        if let Some(open) = forms.open.get(&target) {
+            return *open;
+        }
+        forms.open.insert(target, false);
+        let operands = self.operands_at(target);
+        let open = operands.iter().any(|operand| {
+            operand.expr().is_some_and(|expr| self.is_open(forms, expr, operand.scope, target, reader))
+        });
+        forms.open.insert(target, open);
+        open
+    }
+
+    /// Whether some anchor holds both the reader and the target, with no marked key above the target.
+    fn data_can_reach(
+        &mut self,
+        forms: &Forms,
+        target: VertexId,
+        reader: VertexId,
+        is_relative: bool,
+    ) -> bool {
+        let (target_path, reader_path) = (self.store.path(target), self.store.path(reader));
+        let shared = match &forms.anchor {
+            Some(anchor) if !is_relative => match anchor.steps().len() {
+                depth if depth < target_path.steps().len() && anchor.contains(&target_path) => depth,
+                _ => return false,
+            },
+            _ => target_path.steps().iter().zip(reader_path.steps()).take_while(|(a, b)| a == b).count(),
+        };
+        let below: Vec<VertexId> = self
+            .store
+            .lineage(target)
+            .take(target_path.steps().len().saturating_sub(shared).max(1))
+            .collect();
+        !below.into_iter().any(|id| self.is_marked(id))
+    }
+}

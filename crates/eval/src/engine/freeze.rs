@@ -1,0 +1,375 @@
+//! From a view to a value, to every depth.
+
+use std::sync::{Arc, OnceLock};
+
+use super::bind::{Bound, View};
+use super::choice::Branches;
+use super::store::Slot;
+use super::term::{Base, CopyOf, Deferred, Part, Taint, Term};
+use super::{Conjunct, Engine, Flags, Role, VertexId};
+use crate::program::ExprId;
+use crate::value::{Summary, Written};
+use crate::{
+    Alternative, Choice, Code, Error, Field, Function, Kind, List, MAX_NESTING, Map, Notes, Recursion, Shape,
+    Site, Step, Template, Value, Waiting,
+};
+
+impl Engine<'_> {
+    pub fn freeze(&mut self, id: VertexId) -> Arc<Value> {
+        match &self.store.vertex(id).value {
+            Slot::Done(value) => return value.clone(),
+            Slot::Fresh if !self.is_busy(id) => {}
+            Slot::Fresh | Slot::Busy => {
+                let error =
+                    self.error(Code::UnifyCycle, id, Site::NONE, "this value is needed to work itself out");
+                return Arc::new(Value::conflict(Arc::new(error)));
+            }
+        }
+        self.store.edit(id).value = Slot::Busy;
+        let mut value = self.nested(id, |engine| engine.freeze_fresh(id));
+        if usize::from(value.summary.height) > MAX_NESTING {
+            self.exhaust(
+                Code::RecursionBudget,
+                id,
+                "the document is nested deeper than the limit of 1,000 levels",
+            );
+        } else if u64::from(value.summary.size) > self.size_limit {
+            self.exhaust(
+                Code::WorkBudget,
+                id,
+                "written out, this value is larger than the limit for a document of this size",
+            );
+        }
+        if let Some(error) = &self.exhausted {
+            value = Arc::new(Value::conflict(error.clone()));
+        }
+        self.store.edit(id).value = Slot::Done(value.clone());
+        value
+    }
+
+    pub(super) fn is_busy(&self, id: VertexId) -> bool {
+        let vertex = self.store.vertex(id);
+        matches!(vertex.term, Slot::Busy)
+            || matches!(vertex.view, Slot::Busy)
+            || matches!(vertex.value, Slot::Busy)
+    }
+
+    fn freeze_fresh(&mut self, id: VertexId) -> Arc<Value> {
+        let Some(term) = self.term(id) else { return Arc::new(Value::new(Shape::Absent, Site::NONE)) };
+        if let Some(shared) = term.copy_of.and_then(|copy| self.share(copy, &term, id)) {
+            return shared;
+        }
+        let mut taint = term.taint;
+        let view = if term.parts.is_empty() { None } else { self.view(id) };
+        let mut value = match view.as_deref() {
+            Some(View::Conflict(error)) => Value::conflict(error.clone()),
+            Some(View::Choice(branches)) => {
+                taint.add(branches.taint);
+                self.freeze_choice(branches, term.site)
+            }
+            Some(View::Container(bound)) => {
+                let value = self.freeze_container(bound, term.site, id);
+                self.add_parts(value, &term, id)
+            }
+            Some(View::Leaf) | None => {
+                let value = match &term.base {
+                    Base::Conflict(error) => Value::conflict(error.clone()),
+                    Base::Absent => Value::new(Shape::Absent, term.site),
+                    Base::Scalar(scalar) => Value::new(Shape::Scalar(scalar.clone()), term.site),
+                    Base::Kind(kind) | Base::Container(kind) => Value::new(Shape::Kind(*kind), term.site),
+                };
+                self.add_parts(value, &term, id)
+            }
+        };
+        decorate(&mut value, &term, taint);
+        Arc::new(value)
+    }
+
+    /// A plain copy has its source's value, unless something in it depends on the place.
+    fn share(&mut self, copy: CopyOf, term: &Term, id: VertexId) -> Option<Arc<Value>> {
+        if self.store.vertex(id).data.is_some() || !self.store.writes.is_empty() || term.waits() {
+            return None;
+        }
+        let source = if self.is_busy(copy.vertex) {
+            let recursion = self.recursion(copy.vertex, copy.expr?, id);
+            Arc::new(Value::new(Shape::Recursion(recursion), term.site))
+        } else {
+            self.freeze(copy.vertex)
+        };
+        copy.keeps(&source).then(|| Arc::new(as_copy(&source, term)))
+    }
+
+    fn freeze_choice(&mut self, branches: &Branches, site: Site) -> Value {
+        if let [only] = branches.all.as_slice()
+            && only.rank == 0
+        {
+            return self.freeze(only.vertex).as_ref().clone();
+        }
+        let alternative = |branch: &super::choice::Branch| Alternative {
+            rank: branch.rank,
+            implied: branch.implied,
+            value: self.freeze(branch.vertex),
+        };
+        let alternatives = branches.all.iter().map(alternative).collect();
+        Value::new(Shape::Choice(Choice { alternatives, multiplied: branches.multiplied }), site)
+    }
+
+    fn freeze_container(&mut self, bound: &Bound, site: Site, id: VertexId) -> Value {
+        let template = self.freeze_template(&bound.templates, id);
+        // Where the template depends on its member, each member of the data gets an instance of its own.
+        let depends = template
+            .as_ref()
+            .is_some_and(|template| template.value.summary.has(Summary::DYNAMIC | Summary::RECURSIVE));
+        let mut sent = self
+            .members_sent(id, bound.kind)
+            .filter(|_| depends && bound.closed.is_none() && !bound.exact)
+            .unwrap_or_default();
+        sent.retain(|(step, _)| bound.arc(step, self.store).is_none());
+        let instances = self.instances(id, sent, &bound.templates);
+        let closed = bound.closed;
+        let shape = if bound.kind == Kind::List {
+            let items = bound.arcs.iter().map(|arc| self.freeze(arc.vertex));
+            let items = items.chain(instances.into_iter().map(|(_, value)| value)).collect();
+            Shape::List(List { items, template, closed, exact: bound.exact })
+        } else {
+            let declared = bound.arcs.iter().map(|arc| {
+                let key = self.store.vertex(arc.vertex).step.key();
+                Field {
+                    key,
+                    optional: arc.optional,
+                    templated: arc.templated,
+                    site: arc.site,
+                    value: self.freeze(arc.vertex),
+                }
+            });
+            let is_extended = !instances.is_empty();
+            let extra = instances.into_iter().map(|(step, value)| Field {
+                key: step.key(),
+                optional: true,
+                templated: true,
+                site,
+                value,
+            });
+            let mut fields: Arc<[Field]> = declared.chain(extra).collect();
+            if is_extended {
+                Arc::make_mut(&mut fields).sort_by(|a, b| a.key.cmp(&b.key));
+            }
+            Shape::Map(Map { fields, template, closed })
+        };
+        Value::new(shape, site)
+    }
+
+    fn freeze_template(&mut self, templates: &[Conjunct], id: VertexId) -> Option<Template> {
+        if templates.is_empty() {
+            return None;
+        }
+        let instance =
+            self.store.add_child(id, Step::from("&"), Role::Instance, templates.iter().cloned().collect());
+        let value = self.freeze(instance);
+        let texts =
+            templates.iter().map(|template| self.template_text(template, id)).collect::<Option<Vec<_>>>();
+        let text = match texts.as_deref() {
+            Some([only]) => only.clone(),
+            // Templates from several places print as what they come to, which no order of statements changes.
+            Some(several)
+                if value.summary.has(Summary::REFERS | Summary::CONFLICT) || same_place(templates) =>
+            {
+                join(several.to_vec())
+            }
+            _ => Written(
+                value
+                    .print_keeping_mentions(crate::Style { wrappers: true, ..crate::Style::default() })
+                    .into(),
+            ),
+        };
+        Some(Template { value, text })
+    }
+
+    /// `None` for a template that is no longer as it was written.
+    fn template_text(&mut self, template: &Conjunct, id: VertexId) -> Option<Written> {
+        let expr = template.expr().filter(|_| !template.flags.has(Flags::LIFT))?;
+        if self.program.expr(expr).uses.has(crate::program::Uses::HOLE)
+            && self.store.frame(template.scope.frame).hole.is_some()
+        {
+            return None;
+        }
+        let text = self.written(expr, id);
+        match text.0.strip_prefix(Function::Rel.builtin().name) {
+            Some(arguments) if template.flags.has(Flags::LINK_MEMBER) => {
+                Some(Written(format!("refer{arguments}").into()))
+            }
+            _ => Some(text),
+        }
+    }
+
+    /// Atoms, links, and the parts that still wait.
+    fn add_parts(&mut self, mut value: Value, term: &Term, id: VertexId) -> Value {
+        if matches!(value.shape, Shape::Conflict(_)) {
+            return value;
+        }
+        if !matches!(value.shape, Shape::Scalar(_)) {
+            value.limits.clone_from(&term.limits);
+        }
+        let mut waiting = Vec::new();
+        if let Err(error) = self
+            .add_links(&mut value, term, id)
+            .and_then(|()| self.add_checks(&mut value, term, id, &mut waiting))
+        {
+            return Value {
+                summary: value.summary.with(Value::conflict(error.clone()).summary),
+                ..Value::conflict(error)
+            };
+        }
+        for part in &term.parts {
+            match part {
+                Part::Stuck(text) => waiting.push(text.clone()),
+                Part::Hole(closure) => waiting.push(self.written(closure.expr, id)),
+                Part::Recursion(deferred) => match self.plain_recursion(deferred, term, id) {
+                    Some(recursion) => return Value::new(Shape::Recursion(recursion), term.site),
+                    None => {
+                        waiting.push(self.deferred_text(deferred, id));
+                        waiting.extend(self.folded_pieces(term, id));
+                    }
+                },
+                Part::Piece(_)
+                | Part::Seal(_)
+                | Part::Choice(_)
+                | Part::Check(_)
+                | Part::Link(_)
+                | Part::Notes(_) => {}
+            }
+        }
+        if waiting.is_empty() { value } else { Value::waiting(waiting, Arc::new(value), term.site) }
+    }
+
+    fn plain_recursion(&mut self, deferred: &Deferred, term: &Term, id: VertexId) -> Option<Recursion> {
+        let is_same = |part: &Part| match part {
+            Part::Recursion(other) => {
+                other.target == deferred.target && !other.opened && other.seal.is_none()
+            }
+            Part::Notes(_) => true,
+            _ => false,
+        };
+        let is_plain = matches!(term.base, Base::Kind(Kind::Top))
+            && term.limits.is_none()
+            && term.parts.iter().all(is_same);
+        is_plain.then(|| self.recursion(deferred.target, deferred.expr, id))
+    }
+
+    pub(super) fn recursion(&mut self, target: VertexId, expr: ExprId, id: VertexId) -> Recursion {
+        let text = self.written_name(expr, id);
+        let cell = Arc::new(OnceLock::new());
+        self.store.recursions.push((target, Arc::clone(&cell)));
+        Recursion {
+            name: crate::value::without_mentions(&text).into(),
+            text: Written(text.into()),
+            vertex: target.0,
+            target: cell,
+        }
+    }
+
+    fn deferred_text(&mut self, deferred: &Deferred, id: VertexId) -> Written {
+        let mut text = self.written_name(deferred.expr, id);
+        for (applies, wrapper) in [(deferred.opened, "open"), (deferred.seal.is_some(), "close")] {
+            if applies {
+                text = format!("{wrapper}({text})");
+            }
+        }
+        Written(text.into())
+    }
+
+    /// The maps and lists that are met with a recursion that stays folded.
+    fn folded_pieces(&mut self, term: &Term, id: VertexId) -> Vec<Written> {
+        let literals = term.pieces().filter_map(|piece| {
+            if let super::term::Body::Literal(expr) = piece.body { Some(expr) } else { None }
+        });
+        let is_closed = term.parts.iter().any(|part| matches!(part, Part::Seal(_)));
+        let texts = literals.map(|expr| self.written(expr, id));
+        texts
+            .map(|text| if is_closed { Written(format!("close({})", text.0).into()) } else { text })
+            .collect()
+    }
+
+    /// Points each recursive use at its target's value. The caller keeps what is returned alive.
+    pub fn tie_recursions(
+        &mut self,
+        mut value_of: impl FnMut(&mut Self, VertexId) -> Arc<Value>,
+    ) -> Vec<Arc<Value>> {
+        let mut targets = Vec::new();
+        while let Some((target, cell)) = self.store.recursions.pop() {
+            let value = value_of(self, target);
+            let _ = cell.set(Arc::downgrade(&value));
+            targets.push(value);
+        }
+        targets
+    }
+
+    /// Freezes every alias, in an order that statements do not change.
+    pub fn freeze_aliases(&mut self) -> Vec<Arc<Value>> {
+        let mut order: Vec<u32> = (0..self.program.aliases.len() as u32).collect();
+        order.sort_by_key(|alias| &self.program.aliases[*alias as usize].name);
+        order.iter().for_each(|alias| drop(self.freeze(self.store.alias(*alias))));
+        (0..order.len() as u32).map(|alias| self.freeze(self.store.alias(alias))).collect()
+    }
+}
+
+fn same_place(templates: &[Conjunct]) -> bool {
+    templates.windows(2).all(|pair| pair[0].scope.frame == pair[1].scope.frame)
+        && templates.iter().all(|template| template.expr().is_some())
+}
+
+fn join(mut texts: Vec<Written>) -> Written {
+    texts.sort();
+    texts.dedup();
+    let mut joined = String::new();
+    crate::value::write_operands(&mut joined, &texts);
+    Written(joined.into())
+}
+
+/// Marks, notes, and what the term has read.
+fn decorate(value: &mut Value, term: &Term, taint: Taint) {
+    value.marks.typed |= term.marks.typed;
+    value.marks.hidden |= term.marks.hidden;
+    value.computed |= term.computed;
+    for part in &term.parts {
+        if let Part::Notes(notes) = part {
+            value.notes = Some(
+                value
+                    .notes
+                    .take()
+                    .map_or_else(|| notes.clone(), |mine| Arc::new(Notes::merged(&mine, notes))),
+            );
+        }
+    }
+    value.summary.flags |= taint.flags();
+}
+
+impl Value {
+    pub(super) fn conflict(error: Arc<Error>) -> Value {
+        let site = error.sites.first().map_or(Site::NONE, |(site, _)| *site);
+        Value::new(Shape::Conflict(error), site)
+    }
+
+    pub(super) fn waiting(mut expressions: Vec<Written>, known: Arc<Value>, site: Site) -> Value {
+        expressions.sort();
+        expressions.dedup();
+        Value::new(Shape::Waiting(Waiting { expressions, rest: known.clone(), known }), site)
+    }
+}
+
+pub(super) fn as_copy(source: &Value, term: &Term) -> Value {
+    let mut value = Value { marks: term.marks, computed: false, ..source.clone() };
+    // The term holds the source's notes too, unless it has overridden them.
+    value.notes = value.notes.filter(|_| !term.parts.iter().any(|part| matches!(part, Part::Notes(_))));
+    decorate(&mut value, term, term.taint);
+    value
+}
+
+impl CopyOf {
+    /// Whether the copy's value is the source's.
+    pub(super) fn keeps(self, source: &Value) -> bool {
+        !(source.summary.has(Summary::PLACED | Summary::LINKED)
+            || (self.flags.has(Flags::UNMARKED) && source.summary.has(Summary::MARKED_INSIDE))
+            || (self.flags.has(Flags::EXACT) && source.summary.has(Summary::TUPLE)))
+    }
+}

@@ -1,0 +1,172 @@
+//! The evaluator. A position is a vertex that holds conjuncts, and it is worked out on demand in three steps:
+//!
+//! 1. Its **term** is the meet of its conjuncts, one level deep. Maps and lists in it are still closures,
+//!    so a reference can take the term to a new place, where relative references follow it.
+//! 2. Its **view** binds those closures to child vertices, or tries each alternative in a vertex of its own.
+//! 3. Its **value** is the view, frozen to every depth.
+//!
+//! Nothing is computed from a half-built state, so no answer depends on the order of statements.
+
+mod bind;
+mod calls;
+mod checks;
+mod choice;
+mod data;
+mod evaluate;
+mod fit;
+mod form;
+mod freeze;
+mod meet;
+mod provenance;
+mod reference;
+mod store;
+mod term;
+mod wrap;
+
+use std::sync::Arc;
+
+use aontu_data::Item;
+pub(crate) use calls::format_named;
+pub(crate) use form::Forms;
+pub use provenance::{Contribution, ContributionRole, Input, Provenance};
+pub(crate) use store::{Conjunct, Flags, Role, Scope, Source, Store, VertexId, Write};
+use term::Taint;
+
+use crate::program::{ExprId, Program};
+use crate::value::Written;
+use crate::{Code, Error, Site, deeper};
+
+/// The work that any document may do, and what each expression and each node of data adds to it.
+const WORK_FLOOR: u64 = 3_000_000;
+const WORK_PER_NODE: u64 = 200;
+/// How many evaluations may wait on each other, as in a chain of references.
+const MAX_CHAIN: usize = 200_000;
+/// Text is counted as one unit of work for this many bytes.
+const BYTES_PER_WORK: usize = 32;
+
+pub(crate) struct Engine<'p> {
+    program: &'p Program,
+    pub store: &'p mut Store,
+    /// The inert data that vertices point into, while a value is specialised.
+    data: Option<Item<'p>>,
+    /// What the term under evaluation has read so far.
+    taint: Taint,
+    depth: usize,
+    work_limit: u64,
+    /// How many values one may hold when it is written out.
+    size_limit: u64,
+    /// The first limit that was reached. It ends the evaluation, and no alternative can hide it.
+    pub exhausted: Option<Arc<Error>>,
+}
+
+/// Why a call gives no value.
+enum Halt {
+    Error(Arc<Error>),
+    /// An argument is not concrete yet.
+    Stuck,
+    /// An argument is a `maybe()` that found nothing.
+    Absent,
+}
+
+type Flow<T> = Result<T, Halt>;
+
+impl<'p> Engine<'p> {
+    pub fn new(program: &'p Program, store: &'p mut Store, data: Option<Item<'p>>) -> Self {
+        let nodes = program.size()
+            + program.sources.size() / BYTES_PER_WORK
+            + data.map_or(0, |data| data.node_count());
+        let size_limit = WORK_FLOOR + WORK_PER_NODE * nodes as u64;
+        let work_limit = store.work + size_limit;
+        Engine { program, store, data, taint: Taint::NONE, depth: 0, work_limit, size_limit, exhausted: None }
+    }
+
+    /// Counts work. An error here means that the evaluation is over.
+    fn spend(&mut self, work: usize, at: VertexId) -> Result<(), Arc<Error>> {
+        self.store.work += work as u64;
+        match &self.exhausted {
+            Some(error) => Err(error.clone()),
+            None if self.store.work > self.work_limit => Err(self.exhaust(
+                Code::WorkBudget,
+                at,
+                "evaluation takes more work than the limit for a document of this size",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn spend_on_text(&mut self, bytes: usize, at: VertexId) -> Result<(), Arc<Error>> {
+        self.spend(bytes / BYTES_PER_WORK, at)
+    }
+
+    fn work_left(&self) -> usize {
+        usize::try_from(self.work_limit.saturating_sub(self.store.work)).unwrap_or(usize::MAX)
+    }
+
+    fn text_left(&self) -> usize {
+        self.work_left().saturating_add(1).saturating_mul(BYTES_PER_WORK)
+    }
+
+    fn exhaust(&mut self, code: Code, at: VertexId, detail: &str) -> Arc<Error> {
+        let path = self.store.path(at);
+        self.exhausted.get_or_insert_with(|| Arc::new(Error::new(code, path, detail))).clone()
+    }
+
+    /// Runs one level deeper on the native stack.
+    fn nested<T>(&mut self, at: VertexId, run: impl FnOnce(&mut Self) -> T) -> T {
+        if self.depth > MAX_CHAIN {
+            self.exhaust(
+                Code::RecursionBudget,
+                at,
+                "values depend on each other in a chain that is longer than the limit",
+            );
+        }
+        self.depth += 1;
+        let result = deeper(self.depth, || run(self));
+        self.depth -= 1;
+        result
+    }
+
+    fn error(&self, code: Code, at: VertexId, site: Site, detail: impl Into<String>) -> Error {
+        let mut error = Error::new(code, self.store.path(at), detail).at(site, "");
+        error.provisional = self.taint.has(Taint::UNSURE) && !code.is_fault();
+        error
+    }
+
+    fn refuse<T>(&self, code: Code, at: VertexId, site: Site, detail: impl Into<String>) -> Flow<T> {
+        Err(Halt::Error(Arc::new(self.error(code, at, site, detail))))
+    }
+
+    /// An expression's canon.
+    fn written(&mut self, expr: ExprId, at: VertexId) -> Written {
+        if let Some(written) = self.store.texts.get(&expr) {
+            return written.clone();
+        }
+        let program = self.program;
+        let text = program.print(expr, self.text_left(), &mut |atom| {
+            let term = program.expr(atom).uses.is_plain().then(|| self.evaluate(atom, Scope::ROOT, at))?;
+            term.limits.map(|limits| limits.canon())
+        });
+        let _ = self.spend_on_text(text.len(), at);
+        let written = Written(text.into());
+        self.store.texts.insert(expr, written.clone());
+        written
+    }
+}
+
+impl From<Arc<Error>> for Halt {
+    fn from(error: Arc<Error>) -> Halt {
+        Halt::Error(error)
+    }
+}
+
+impl Code {
+    /// A mistake of the author's, which is never just a failed alternative.
+    pub fn is_fault(self) -> bool {
+        use crate::Class::{Budget, Compat, Conflict, Incomplete, Internal, Parse, Reference};
+        match self.class() {
+            Parse | Reference | Budget | Internal => true,
+            Conflict => matches!(self, Code::ConstraintPattern | Code::KeyLevel),
+            Incomplete | Compat => false,
+        }
+    }
+}

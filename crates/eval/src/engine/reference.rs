@@ -1,0 +1,392 @@
+//! References and aliases: finding the target, taking its term, and leaving recursion folded.
+
+use std::sync::Arc;
+
+use super::bind::View;
+use super::store::{FrameId, Slot};
+use super::term::{Base, Body, CopyOf, Deferred, Part, Taint, Term};
+use super::{Conjunct, Engine, Flags, Flow, Halt, Role, Scope, Source, VertexId};
+use crate::error::did_you_mean;
+use crate::program::{ExprId, ExprKind, Origin};
+use crate::{Code, Error, Marks, Path, Scalar, Site, Step};
+
+/// Why a path leads nowhere.
+pub(super) enum Miss {
+    /// This vertex has no such member.
+    NoMember(VertexId, Step),
+    AboveRoot,
+    Cycle,
+    Halt(Halt),
+}
+
+pub(super) struct Target {
+    pub vertex: VertexId,
+    /// It lies in the anchor, and what is read is the inert data there.
+    pub reads_data: bool,
+}
+
+impl Engine<'_> {
+    pub(super) fn reference(
+        &mut self,
+        expr: ExprId,
+        forgiving: bool,
+        scope: Scope,
+        at: VertexId,
+    ) -> Flow<Term> {
+        let Target { vertex, reads_data } = self.target(expr, forgiving, scope, at)?;
+        let site = self.program.site(expr);
+        if reads_data && let Some(term) = self.read_data(vertex, forgiving, scope, at)? {
+            return Ok(Term { site, ..term });
+        }
+        if let Some(term) = self.written_scalar(vertex) {
+            return Ok(term);
+        }
+        let term = self.term(vertex);
+        let is_recursive = match &term {
+            Some(term) => self.is_on_trail(vertex, term, scope.trail),
+            None if self.store.origin(vertex) == self.store.origin(at) => true,
+            None => return Err(self.explain(Miss::Cycle, expr, scope, at)),
+        };
+        if is_recursive {
+            let target = self.store.origin(vertex);
+            let deferred =
+                Deferred { target, expr, trail: scope.trail, flags: Flags::NONE, opened: false, seal: None };
+            return Ok(Term::of_part(Part::Recursion(Arc::new(deferred)), site));
+        }
+        let mut term = self.copy(vertex, scope, at);
+        term.copy_of = term.copy_of.map(|copy| CopyOf { expr: Some(expr), ..copy });
+        term.computed = false;
+        term.inherit(Flags::UNMARKED);
+        Ok(term)
+    }
+
+    /// A vertex at which a scalar is written has that value or none. Reading it there and then lets
+    /// `lo: 1 & max(.hi)` and `hi: 2 & min(.lo)` bound each other.
+    pub(super) fn written_scalar(&self, id: VertexId) -> Option<Term> {
+        let program = self.program;
+        let exprs = || self.store.vertex(id).conjuncts.iter().filter_map(Conjunct::expr);
+        if program.has_free_holes || exprs().all(|expr| program.expr(expr).uses.is_plain()) {
+            return None;
+        }
+        let operands = |expr| match &program.expr(expr).kind {
+            ExprKind::Meet(run) => program.operands(*run),
+            _ => &[],
+        };
+        let mut all = exprs().flat_map(|expr| std::iter::once(expr).chain(operands(expr).iter().copied()));
+        all.find_map(|expr| match &program.expr(expr).kind {
+            ExprKind::Scalar(scalar) if !matches!(scalar, Scalar::Address(_)) => {
+                Some(Term::scalar(scalar.clone(), program.site(expr)))
+            }
+            _ => None,
+        })
+    }
+
+    /// Whether the conjunct with this trail came, at whatever remove, out of the target itself.
+    pub(super) fn is_on_trail(&mut self, target: VertexId, term: &Term, mut trail: FrameId) -> bool {
+        if term.parts.is_empty() {
+            return false;
+        }
+        let target = self.store.origin(target);
+        let first_home =
+            term.pieces().next().and_then(|piece| piece.placing.homes[0]).filter(|_| term.copy_of.is_some());
+        while trail != FrameId::NONE {
+            let frame = self.store.frame(trail);
+            let mut passed =
+                frame.vertex.iter().chain(frame.homes.iter().flatten()).map(|id| self.store.origin(*id));
+            if passed.any(|id| id == target || Some(id) == first_home) {
+                return true;
+            }
+            trail = frame.trail;
+        }
+        false
+    }
+
+    /// The term of another vertex, to be placed here.
+    pub(super) fn copy(&mut self, source: VertexId, scope: Scope, at: VertexId) -> Term {
+        let Some(term) = self.term(source) else {
+            return Term::conflict(self.error(
+                Code::PathCycle,
+                at,
+                Site::NONE,
+                "this value depends on itself",
+            ));
+        };
+        if let Err(error) = self.spend(term.bulk(), at) {
+            return Term::conflict(error);
+        }
+        let mut term = term.as_ref().clone();
+        let home = Some(self.store.origin(source));
+        term.for_each_placing(&mut |placing| {
+            placing.scope.trail = scope.trail;
+            placing.homes = [placing.homes[0].or(home), home];
+        });
+        let is_shareable = !term.parts.is_empty() && self.store.vertex(source).data.is_none();
+        term.copy_of = is_shareable.then_some(CopyOf { vertex: source, expr: None, flags: Flags::NONE });
+        term
+    }
+
+    /// A member as a function hands it on: final, so `key()` in it keeps its answer.
+    pub(super) fn member_copy(&mut self, member: VertexId, scope: Scope, at: VertexId) -> Term {
+        let mut term = self.copy(member, scope, at);
+        term.for_each_placing(&mut |placing| placing.pinned = placing.pinned.or(Some(member)));
+        Term { marks: Marks::default(), ..term }
+    }
+
+    /// Unfolds the term's recursive references, if something from outside the recursion meets them.
+    pub(super) fn unfold_if_met(&mut self, term: Term, at: VertexId) -> Term {
+        let from_outside = term
+            .pieces()
+            .any(|piece| !piece.placing.flags.has(Flags::CYCLIC) && !matches!(piece.body, Body::Write(..)));
+        let is_met =
+            from_outside || matches!(term.base, Base::Scalar(_)) || self.store.vertex(at).data.is_some();
+        if is_met { self.unfold(term, at) } else { term }
+    }
+
+    pub(super) fn unfold(&mut self, mut term: Term, at: VertexId) -> Term {
+        let mut unfolded = Vec::new();
+        loop {
+            let found = term.take_parts(|part| {
+                if let Part::Recursion(deferred) = part { Some(deferred.clone()) } else { None }
+            });
+            if found.is_empty() {
+                return term;
+            }
+            for deferred in found {
+                // Meeting a value with itself adds nothing.
+                if unfolded.contains(&(deferred.target, deferred.expr))
+                    || self.term(deferred.target).is_none()
+                {
+                    continue;
+                }
+                unfolded.push((deferred.target, deferred.expr));
+                let mut inner = self.copy(deferred.target, Scope::of(deferred.trail), at);
+                inner.inherit(deferred.flags.and(Flags::UNMARKED).and(Flags::CYCLIC));
+                inner.copy_of = None;
+                if deferred.opened {
+                    inner.open();
+                }
+                if let Some(seal) = &deferred.seal {
+                    inner = self.seal(inner, seal.clone(), at);
+                }
+                term = self.meet(inner, term, at);
+            }
+        }
+    }
+
+    pub(super) fn target(
+        &mut self,
+        expr: ExprId,
+        forgiving: bool,
+        scope: Scope,
+        at: VertexId,
+    ) -> Flow<Target> {
+        self.taint.add(Taint::REFERENCE);
+        let found = self.locate(expr, scope, at, true).and_then(|vertex| {
+            if !self.store.vertex(vertex).within.anchor || self.may_read_data(vertex, expr, scope) {
+                return Ok(Target {
+                    vertex,
+                    reads_data: self.data.is_some() && self.store.vertex(vertex).within.anchor,
+                });
+            }
+            Ok(Target { vertex: self.locate(expr, scope, at, false)?, reads_data: false })
+        });
+        found.map_err(|miss| match miss {
+            Miss::NoMember(..) | Miss::AboveRoot if forgiving => Halt::Absent,
+            miss => self.explain(miss, expr, scope, at),
+        })
+    }
+
+    /// With `into_copy`, a path that passes through the anchor goes on in the copy that holds the data.
+    pub(super) fn locate(
+        &mut self,
+        expr: ExprId,
+        scope: Scope,
+        at: VertexId,
+        into_copy: bool,
+    ) -> Result<VertexId, Miss> {
+        let (origin, steps) = match &self.program.expr(expr).kind {
+            ExprKind::Reference(origin, steps) => (*origin, steps),
+            ExprKind::Alias(alias) => return Ok(self.store.alias(*alias)),
+            _ => return Err(Miss::Halt(Halt::Stuck)),
+        };
+        let start = match origin {
+            Origin::Root => self.store.root,
+            Origin::Up(levels) => {
+                self.taint.add(Taint::LOCAL);
+                self.enclosing(scope.frame, levels).ok_or(Miss::AboveRoot)?
+            }
+        };
+        steps.iter().try_fold(start, |vertex, step| match self.store.anchor {
+            Some((anchor, copy)) if into_copy && anchor == vertex => self.step(copy, step, at),
+            _ => self.step(vertex, step, at),
+        })
+    }
+
+    fn enclosing(&self, frame: FrameId, levels: u32) -> Option<VertexId> {
+        let mut frame = self.store.frame(frame);
+        let mut left = levels as usize;
+        while left > 0 && frame.subject.is_none() && frame.outer != FrameId::NONE {
+            frame = self.store.frame(frame.outer);
+            left -= 1;
+        }
+        self.store.lineage(frame.subject.or(frame.vertex)?).nth(left)
+    }
+
+    pub fn vertex_at(&mut self, path: &Path) -> Option<VertexId> {
+        let root = self.store.root;
+        path.steps().iter().try_fold(root, |vertex, step| self.step(vertex, step, root).ok())
+    }
+
+    pub(super) fn step(&mut self, from: VertexId, step: &Step, at: VertexId) -> Result<VertexId, Miss> {
+        self.spend(1, at).map_err(|error| Miss::Halt(error.into()))?;
+        // In a condition, a name stands for the field of the value that is judged.
+        if let Some(subject) = self.judged_by(from, at)
+            && let Ok(member) = self.nested(at, |engine| engine.step(subject, step, at))
+        {
+            return Ok(member);
+        }
+        let from = self.enterable(from, step, at)?;
+        let view = self.view(from).ok_or(Miss::Cycle)?;
+        let found = match view.as_ref() {
+            View::Conflict(error) => return Err(Miss::Halt(error.clone().into())),
+            View::Container(bound) => bound.arc(step, self.store).map(|arc| arc.vertex),
+            View::Choice(branches) => {
+                return self.nested(at, |engine| engine.step_into_choice(from, branches, step, at));
+            }
+            View::Leaf => None,
+        };
+        if let Some(member) = found.or_else(|| self.data_member(from, step)) {
+            return Ok(member);
+        }
+        match self.term(from) {
+            Some(term) if term.parts.iter().any(|part| matches!(part, Part::Recursion(_))) => {
+                let unfolded = self.unfold(term.as_ref().clone(), from);
+                let unfolded = self.hold(unfolded, from);
+                self.nested(at, |engine| engine.step(unfolded, step, at))
+            }
+            Some(term) if term.waits() => Err(Miss::Halt(Halt::Stuck)),
+            _ => Err(Miss::NoMember(from, step.clone())),
+        }
+    }
+
+    /// The vertex whose value is judged where `id` lies in a condition.
+    fn judged_by(&mut self, id: VertexId, at: VertexId) -> Option<VertexId> {
+        let vertex = self.store.vertex(id);
+        match vertex.role {
+            _ if !vertex.within.condition => None,
+            Role::Condition(subject) => Some(subject),
+            Role::Alternative(of) => self.judged_by(of, at),
+            Role::Argument | Role::Instance | Role::Anchor(_) => None,
+            Role::Place | Role::Member => {
+                let (parent, step) = (vertex.parent?, vertex.step.clone());
+                let subject = self.nested(at, |engine| engine.judged_by(parent, at))?;
+                self.step(subject, &step, at).ok()
+            }
+        }
+    }
+
+    /// A vertex that is still being worked out is entered through a stand-in.
+    fn enterable(&mut self, id: VertexId, step: &Step, at: VertexId) -> Result<VertexId, Miss> {
+        let vertex = self.store.vertex(id);
+        if matches!(vertex.term, Slot::Busy) {
+            return self.written_part(id, step).ok_or(Miss::Cycle);
+        }
+        // From inside an alternative that is on trial, the choice is that alternative.
+        if matches!(vertex.view, Slot::Busy) {
+            let is_on_trial =
+                |other: &VertexId| *other != id && self.store.origin(*other) == self.store.origin(id);
+            return self.store.lineage(at).find(is_on_trial).ok_or(Miss::Cycle);
+        }
+        Ok(id)
+    }
+
+    /// The written maps of a vertex whose other conjuncts read one of its own fields, as in
+    /// `a: {names: [x]} & pack($.a.names, 1)`. Binding checks that those conjuncts left the field alone.
+    fn written_part(&mut self, id: VertexId, step: &Step) -> Option<VertexId> {
+        let program = self.program;
+        let mut literals = Vec::new();
+        for conjunct in &self.store.vertex(id).conjuncts {
+            let operands = conjunct.expr().map(|expr| program.meet_operands(expr)).unwrap_or_default();
+            let written = operands
+                .into_iter()
+                .filter(|operand| matches!(program.expr(*operand).kind, ExprKind::Literal(_)));
+            literals.extend(
+                written.map(|operand| Conjunct { source: Source::Expr(operand), ..conjunct.clone() }),
+            );
+        }
+        self.store.work += literals.len() as u64;
+        let stand_in = self.store.add_beside(id, Role::Alternative(id), literals);
+        let View::Container(bound) = &*self.view(stand_in)? else { return None };
+        let contributions = self.store.vertex(bound.arc(step, self.store)?.vertex).conjuncts.len();
+        self.store.read_early.push((id, step.clone(), contributions));
+        Some(stand_in)
+    }
+
+    pub(super) fn explain(&mut self, miss: Miss, expr: ExprId, scope: Scope, at: VertexId) -> Halt {
+        let site = self.program.site(expr);
+        let text = crate::value::without_mentions(&self.written_name(expr, at));
+        let error: Error = match miss {
+            Miss::Halt(halt) => return halt,
+            Miss::Cycle => self.error(
+                Code::PathCycle,
+                at,
+                site,
+                format!("{text} depends on this value, which depends on it"),
+            ),
+            Miss::AboveRoot => self.error(Code::NoPath, at, site, format!("{text} climbs above the root")),
+            Miss::NoMember(holder, step) => {
+                let view = self.view(holder);
+                let bound =
+                    if let Some(View::Container(bound)) = view.as_deref() { Some(bound) } else { None };
+                let is_relative =
+                    matches!(self.program.expr(expr).kind, ExprKind::Reference(Origin::Up(_), _));
+                let vertex = self.store.vertex(holder);
+                // More keys are yet to come, from the member that a template meets or from the data.
+                let is_unfinished = vertex.within.instance
+                    || self.store.vertex(at).within.instance
+                    || (vertex.within.anchor && self.data.is_some());
+                if is_relative && is_unfinished && bound.is_none_or(|bound| bound.closed.is_none()) {
+                    self.taint.add(Taint::PLACED);
+                    return Halt::Stuck;
+                }
+                self.store.work += bound.map_or(0, |bound| bound.arcs.len()) as u64;
+                let steps: Vec<_> = bound
+                    .iter()
+                    .flat_map(|bound| &bound.arcs)
+                    .map(|arc| self.store.vertex(arc.vertex).step.text())
+                    .collect();
+                let note = did_you_mean(&step.text(), steps.iter().map(|step| step.as_ref()));
+                let in_rule = is_relative && self.store.frame(scope.frame).subject.is_some();
+                let detail =
+                    format!("{text} names nothing: {} has no {:?}", self.store.path(holder), step.text());
+                self.error(if in_rule { Code::EmitRef } else { Code::NoPath }, at, site, detail)
+                    .with_note(note)
+            }
+        };
+        Halt::Error(Arc::new(error))
+    }
+
+    /// A reference as written, or an alias's name.
+    pub(super) fn written_name(&mut self, expr: ExprId, at: VertexId) -> String {
+        match self.program.expr(expr).kind {
+            ExprKind::Alias(alias) => {
+                crate::program::alias_mention(alias, &self.program.aliases[alias as usize].name)
+            }
+            _ => self.written(expr, at).0.to_string(),
+        }
+    }
+
+    /// Every reference from the root must name something, even where nothing evaluates it.
+    pub fn dangling_references(&mut self) -> Vec<Arc<Error>> {
+        let (program, root) = (self.program, self.store.root);
+        let mut errors = Vec::new();
+        for (expr, _) in program.absolute_references.iter().filter(|(_, forgiven)| !forgiven) {
+            if let Err(miss @ Miss::NoMember(..)) = self.locate(*expr, Scope::ROOT, root, false)
+                && let Halt::Error(error) = self.explain(miss, *expr, Scope::ROOT, root)
+            {
+                errors.push(error);
+            }
+        }
+        errors
+    }
+}

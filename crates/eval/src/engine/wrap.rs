@@ -1,0 +1,253 @@
+//! Changes to a whole term: seals, defaults, `pref`, `super`, and the flags that a copy hands down.
+
+use std::sync::Arc;
+
+use super::bind::View;
+use super::term::{Base, Body, Built, BuiltEntry, Candidate, Options, Part, Placing, Seal, Term};
+use super::{Engine, Flags, Scope, Source, VertexId};
+use crate::{Kind, Limits, Marks, Scalar, Site, deeper};
+
+impl Term {
+    /// Visits this term, then the terms of its alternatives at every depth.
+    pub(super) fn for_each_term(&mut self, depth: usize, visit: &mut impl FnMut(&mut Term)) {
+        visit(self);
+        for part in &mut self.parts {
+            if let Part::Choice(options) = part
+                && !options.flat
+            {
+                for term in Arc::make_mut(options).candidates.iter_mut().flat_map(Candidate::terms_mut) {
+                    deeper(depth + 1, || term.for_each_term(depth + 1, visit));
+                }
+            }
+        }
+    }
+
+    pub(super) fn for_each_placing(&mut self, visit: &mut impl FnMut(&mut Placing)) {
+        self.for_each_term(0, &mut |term| term.placings().for_each(&mut *visit));
+    }
+
+    fn placings(&mut self) -> impl Iterator<Item = &mut Placing> {
+        self.parts.iter_mut().filter_map(|part| match part {
+            Part::Piece(piece) => Some(&mut piece.placing),
+            Part::Check(closure) | Part::Link(closure) | Part::Hole(closure) => Some(&mut closure.placing),
+            Part::Seal(_) | Part::Choice(_) | Part::Recursion(_) | Part::Stuck(_) | Part::Notes(_) => None,
+        })
+    }
+
+    /// Hands flags down to everything in the term.
+    pub(super) fn inherit(&mut self, flags: Flags) {
+        self.for_each_term(0, &mut |term| {
+            if flags.has(Flags::UNMARKED) {
+                term.marks = Marks::default();
+            }
+            if let Some(copy) = &mut term.copy_of {
+                copy.flags = copy.flags.and(flags);
+            }
+            term.placings().for_each(|placing| placing.flags = placing.flags.and(flags));
+            for part in &mut term.parts {
+                if let Part::Recursion(deferred) = part {
+                    Arc::make_mut(deferred).flags = deferred.flags.and(flags);
+                }
+            }
+        });
+    }
+
+    pub(super) fn open(&mut self) {
+        self.for_each_term(0, &mut |term| {
+            term.copy_of = None;
+            term.parts.retain(|part| !matches!(part, Part::Seal(_)));
+            for part in &mut term.parts {
+                if let Part::Recursion(deferred) = part {
+                    let deferred = Arc::make_mut(deferred);
+                    (deferred.opened, deferred.seal) = (true, None);
+                }
+            }
+        });
+    }
+
+    /// The number of terms and parts that a copy has to touch.
+    pub(super) fn bulk(&self) -> usize {
+        let nested = |part: &Part| match part {
+            Part::Choice(options) if !options.flat => options.bulk,
+            _ => 1,
+        };
+        1 + self.parts.iter().map(nested).sum::<usize>()
+    }
+}
+
+impl Engine<'_> {
+    pub(super) fn close(&mut self, term: Term, site: Site, at: VertexId) -> Term {
+        self.seal(term, Seal { bodies: Default::default(), site }, at)
+    }
+
+    /// `seal` holds the keys from around the term. Each alternative is sealed with those and its own.
+    pub(super) fn seal(&mut self, mut term: Term, mut seal: Seal, at: VertexId) -> Term {
+        if let Err(error) = self.spend(term.parts.len() + seal.bodies.len(), at) {
+            return Term::conflict(error);
+        }
+        term.copy_of = None;
+        seal.bodies.extend(
+            term.pieces()
+                .filter(|piece| !matches!(piece.body, Body::Write(..)))
+                .map(|piece| piece.body.clone()),
+        );
+        let adds_keys = |part: &Part| matches!(part, Part::Choice(_) | Part::Recursion(_));
+        let Some(first) = term.parts.iter().position(|part| matches!(part, Part::Choice(_))) else {
+            let mut is_deferred = false;
+            for part in &mut term.parts {
+                if let Part::Recursion(deferred) = part {
+                    Arc::make_mut(deferred).seal.get_or_insert_with(|| seal.clone());
+                    is_deferred = true;
+                }
+            }
+            if !is_deferred && !seal.bodies.is_empty() {
+                term.parts.push(Part::Seal(seal));
+            }
+            return term;
+        };
+        let Part::Choice(options) = term.parts.remove(first) else { return term };
+        // Further choices go inside the first, so that each combination gets its own seal.
+        let others = term.take_parts(|part| adds_keys(part).then(|| part.clone()));
+        let Options { mut candidates, lone, site, .. } = Arc::unwrap_or_clone(options);
+        for inner in candidates.iter_mut().flat_map(Candidate::terms_mut) {
+            let mut whole = std::mem::replace(inner, Term::top(site));
+            whole.parts.extend(others.iter().cloned());
+            *inner = self.nested(at, |engine| engine.seal(whole, seal.clone(), at));
+        }
+        term.parts.push(Part::Choice(Arc::new(Options::new(candidates, lone, None, site))));
+        term
+    }
+
+    /// `*term`.
+    pub(super) fn default(&mut self, mut term: Term, site: Site, scope: Scope, at: VertexId) -> Term {
+        if matches!(term.base, Base::Conflict(_) | Base::Absent) {
+            return term;
+        }
+        let candidate = match term
+            .sole_choice()
+            .filter(|options| options.lone)
+            .and_then(|options| options.candidates.first())
+        {
+            Some(inner) => Candidate { rank: inner.rank.saturating_add(1), ..inner.clone() },
+            None => {
+                term.inherit(Flags::EXACT);
+                let mut gate = self.lift(term.clone(), scope, at);
+                gate.inherit(Flags::EXACT);
+                Candidate { rank: 1, term, gate: Some((0, gate)) }
+            }
+        };
+        Term::of_part(Part::Choice(Arc::new(Options::new(vec![candidate], true, None, site))), site)
+    }
+
+    /// `pref(term)`.
+    pub(super) fn prefer(&mut self, mut term: Term, scope: Scope, at: VertexId) -> Term {
+        let site = term.site;
+        term.copy_of = None;
+        match &term.base {
+            Base::Scalar(_) if !term.has_choice() => {
+                Term { marks: term.marks, ..self.default(term, site, scope, at) }
+            }
+            Base::Container(_) if !term.has_choice() => self.map_children(term, Flags::PREFER, scope, at),
+            _ if term.sole_choice().is_some_and(|options| options.lone) => {
+                self.default(term, site, scope, at)
+            }
+            _ => self.map_alternatives(
+                term,
+                scope,
+                at,
+                |engine, mut candidate| {
+                    match candidate.term.base {
+                        Base::Scalar(_) => candidate.rank = candidate.rank.saturating_add(1),
+                        _ => candidate.term = engine.prefer(candidate.term, scope, at),
+                    }
+                    candidate
+                },
+                Self::prefer,
+            ),
+        }
+    }
+
+    /// `super(term)`.
+    pub(super) fn lift(&mut self, mut term: Term, scope: Scope, at: VertexId) -> Term {
+        term.copy_of = None;
+        if term.has_choice() {
+            let lift_candidate = |engine: &mut Self, candidate: Candidate| {
+                Candidate::plain(engine.lift(candidate.term, scope, at))
+            };
+            return self.map_alternatives(term, scope, at, lift_candidate, Self::lift);
+        }
+        term.parts.retain(|part| !matches!(part, Part::Check(_) | Part::Link(_) | Part::Notes(_)));
+        let limits = term.limits.take();
+        term.base = match term.base {
+            Base::Container(_) => return self.map_children(term, Flags::LIFT, scope, at),
+            Base::Scalar(Scalar::Null) | Base::Absent | Base::Conflict(_) => return term,
+            Base::Scalar(scalar) => Base::Kind(scalar.kind()),
+            Base::Kind(Kind::Top) => {
+                Base::Kind(limits.as_deref().and_then(Limits::domain).unwrap_or(Kind::Top))
+            }
+            Base::Kind(kind) if limits.is_some() => Base::Kind(kind),
+            Base::Kind(kind) => Base::Kind(kind.parent()),
+        };
+        term
+    }
+
+    /// Applies `each` to the alternatives that are left of the term, or `whole` to the one that is.
+    fn map_alternatives(
+        &mut self,
+        term: Term,
+        scope: Scope,
+        at: VertexId,
+        mut each: impl FnMut(&mut Self, Candidate) -> Candidate,
+        whole: fn(&mut Self, Term, Scope, VertexId) -> Term,
+    ) -> Term {
+        if !term.has_choice() {
+            return term;
+        }
+        let (site, marks) = (term.site, term.marks);
+        let candidates = match term.sole_choice() {
+            Some(options) => options.candidates.clone(),
+            None => match self.surviving_candidates(term, at) {
+                Ok(candidates) => candidates,
+                Err(error) => return Term::conflict(error),
+            },
+        };
+        let mapped = self.nested(at, |engine| match <[Candidate; 1]>::try_from(candidates) {
+            Ok([only]) => whole(engine, only.term, scope, at),
+            Err(candidates) => {
+                let candidates = candidates.into_iter().map(|candidate| each(engine, candidate)).collect();
+                Term::of_part(Part::Choice(Arc::new(Options::new(candidates, false, None, site))), site)
+            }
+        });
+        Term { marks, ..mapped }
+    }
+
+    /// The same container, with `change` applied to the whole of each child when that is asked for.
+    fn map_children(&mut self, mut term: Term, change: Flags, scope: Scope, at: VertexId) -> Term {
+        let holder = self.hold(term.clone(), at);
+        let view = self.view(holder);
+        let bound = match view.as_deref() {
+            Some(View::Container(bound)) => bound,
+            Some(View::Conflict(error)) => return Term::conflict(error.clone()),
+            _ => return term,
+        };
+        let entries = bound.arcs.iter().map(|arc| {
+            let step = self.store.vertex(arc.vertex).step.clone();
+            BuiltEntry {
+                step,
+                optional: arc.optional,
+                site: arc.site,
+                source: Source::Copy(arc.vertex),
+                flags: change,
+                hole: None,
+            }
+        });
+        let template_change = if change == Flags::LIFT { change } else { Flags::NONE };
+        let templates =
+            bound.templates.iter().map(|template| template.clone().with(template_change)).collect();
+        let body = Body::Built(Arc::new(Built { entries: entries.collect(), templates }));
+        term.parts.retain(|part| !matches!(part, Part::Piece(_) | Part::Seal(_) | Part::Recursion(_)));
+        term.parts.extend(bound.closed.map(|site| Part::Seal(Seal { bodies: [body.clone()].into(), site })));
+        term.parts.append(&mut Term::container(bound.kind, body, scope, term.site).parts);
+        term
+    }
+}

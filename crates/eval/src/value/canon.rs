@@ -1,0 +1,467 @@
+//! Canon, the one-line text of a value, and the hash form, which also shows seals and marks.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use aontu_data::write_json_string;
+
+use super::{
+    Alternative, Check, Choice, Limits, Marks, Notes, Rule, Shape, Summary, Template, Value, Waiting, Written,
+};
+use crate::{Kind, Scalar, deeper};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// The hash form: `close`, `type` and `hide` are written, and an order that means nothing is sorted.
+    pub wrappers: bool,
+    /// Each scalar is written as its kind.
+    pub types: bool,
+    /// Values below this many levels are written as `top`.
+    pub depth: Option<usize>,
+}
+
+#[derive(Default)]
+struct Printer {
+    out: String,
+    style: Style,
+    /// Each kind is written as the one above it, as `super()` has it.
+    lifted: bool,
+    level: usize,
+    /// The marks of the values around this one, which are not written again.
+    marks: Marks,
+}
+
+impl Scalar {
+    pub fn canon(&self) -> String {
+        let mut out = String::new();
+        self.write_canon(&mut out);
+        out
+    }
+
+    pub(crate) fn write_canon(&self, out: &mut String) {
+        match self {
+            Scalar::Null | Scalar::Bool(_) => self.write_json(out),
+            Scalar::Number(number) => number.write_canon(out),
+            Scalar::Text(text) => write_json_string(out, text),
+            Scalar::Address(address) => out.extend(["path(", address, ")"]),
+        }
+    }
+}
+
+impl Limits {
+    pub fn canon(&self) -> String {
+        let mut atoms = Vec::new();
+        for (bound, names) in [(&self.lower, ["min", "above"]), (&self.upper, ["max", "below"])] {
+            atoms.extend(
+                bound
+                    .iter()
+                    .map(|bound| format!("{}({})", names[usize::from(bound.strict)], bound.value.canon())),
+            );
+        }
+        if !self.excluded.is_empty() {
+            atoms.push(format!(
+                "neq({})",
+                self.excluded.iter().map(|(scalar, _)| scalar.canon()).collect::<Vec<_>>().join(",")
+            ));
+        }
+        let quoted = |text: &str| Scalar::Text(text.into()).canon();
+        atoms.extend(
+            self.multiples
+                .iter()
+                .map(|(factor, _)| format!("multiple({})", Scalar::Number(factor.clone()).canon())),
+        );
+        atoms.extend(self.patterns.iter().map(|(pattern, _)| format!("re({})", quoted(pattern.source()))));
+        atoms.extend(self.formats.iter().map(|(format, _)| format!("format({})", quoted(format.name()))));
+        atoms.extend(self.length.iter().map(|(count, _)| format!("length(integer&{})", count.canon())));
+        atoms.extend(
+            self.unique
+                .iter()
+                .map(|(key, _)| format!("unique({})", key.as_deref().map(quoted).unwrap_or_default())),
+        );
+        atoms.join("&")
+    }
+
+    /// The count of `nof` or `contains`: one number, or its atoms.
+    fn count_canon(&self) -> String {
+        match self.whole_range() {
+            (Some(least), Some(greatest)) if least == greatest => least.to_string(),
+            _ => self.canon(),
+        }
+    }
+}
+
+/// A kind and its atoms. `number` and `string` go unsaid where an atom implies them.
+pub(crate) fn describe_kind(kind: Kind, limits: Option<&Limits>) -> String {
+    match limits {
+        None => kind.name().to_owned(),
+        Some(limits) if kind == Kind::Top || Some(kind) == limits.domain() => limits.canon(),
+        Some(limits) => format!("{}&{}", kind.name(), limits.canon()),
+    }
+}
+
+impl Value {
+    pub fn canon(&self) -> String {
+        self.print(Style::default())
+    }
+
+    pub fn print(&self, style: Style) -> String {
+        let text = self.print_keeping_mentions(style);
+        if text.contains('\u{1}') { without_mentions(&text) } else { text }
+    }
+
+    pub(crate) fn print_keeping_mentions(&self, style: Style) -> String {
+        let mut printer = Printer { style, ..Printer::default() };
+        printer.value(self);
+        printer.out
+    }
+}
+
+impl Check {
+    pub fn canon(&self) -> String {
+        let mut printer = Printer::default();
+        printer.check(self);
+        without_mentions(&printer.out)
+    }
+
+    /// The same for two checks only if they mean the same.
+    pub(crate) fn identity(&self) -> String {
+        let mut printer =
+            Printer { style: Style { wrappers: true, ..Style::default() }, ..Printer::default() };
+        printer.check(self);
+        printer.out
+    }
+}
+
+impl Waiting {
+    /// In canon.
+    pub fn expressions(&self) -> Vec<String> {
+        self.expressions.iter().map(|text| without_mentions(&text.0)).collect()
+    }
+}
+
+impl Printer {
+    /// Prints apart from the rest, for text that is sorted or compared.
+    fn aside(&mut self, print: impl FnOnce(&mut Printer)) -> String {
+        let outer = std::mem::take(&mut self.out);
+        print(self);
+        std::mem::replace(&mut self.out, outer)
+    }
+
+    fn value(&mut self, value: &Value) {
+        let (outer, wrappers) = (self.marks, self.style.wrappers);
+        let notes = value.notes.as_deref();
+        let is_closed = match &value.shape {
+            Shape::Map(map) => map.closed.is_some(),
+            Shape::List(list) => list.closed.is_some(),
+            _ => false,
+        };
+        let marks = [
+            (value.marks.hidden && !outer.hidden, "hide("),
+            (value.marks.typed && !outer.typed, "type("),
+            (is_closed, "close("),
+        ];
+        let marks = marks.iter().filter(|(applies, _)| *applies && wrappers);
+        self.out.push_str(if notes.is_some_and(|notes| !notes.meta.is_empty()) { "meta(" } else { "" });
+        self.out.push_str(if value.deprecation().is_some() { "deprecate(" } else { "" });
+        self.out.extend(marks.clone().map(|(_, opening)| *opening));
+        self.marks =
+            Marks { typed: outer.typed || value.marks.typed, hidden: outer.hidden || value.marks.hidden };
+        self.bare(value, is_closed && wrappers);
+        self.marks = outer;
+        self.out.extend(marks.filter(|(_, opening)| *opening != "close(").map(|_| ')'));
+        if let Some(notes) = notes {
+            self.close_notes(notes);
+        }
+    }
+
+    fn close_notes(&mut self, notes: &Notes) {
+        if let Some(deprecation) = &notes.deprecation {
+            let fields = [
+                ("msg", &deprecation.message),
+                ("since", &deprecation.since),
+                ("use", &deprecation.replacement),
+            ];
+            let fields =
+                fields.into_iter().filter_map(|(key, text)| Some((key, Scalar::Text(text.clone()?).canon())));
+            self.close_with_record(fields.collect());
+        }
+        if !notes.meta.is_empty() {
+            self.close_with_record(
+                notes.meta.iter().map(|(key, value)| (key.as_str(), value.canon())).collect(),
+            );
+        }
+    }
+
+    fn close_with_record(&mut self, fields: Vec<(&str, String)>) {
+        for (index, (key, text)) in fields.iter().enumerate() {
+            let _ = write!(self.out, ",{}\"{key}\":{text}", if index == 0 { "{" } else { "" });
+        }
+        self.out.push_str(if fields.is_empty() { ")" } else { "})" });
+    }
+
+    /// The shape and the atoms. A `close(` that is open ends between them.
+    fn bare(&mut self, value: &Value, ends_close: bool) {
+        let start = self.out.len();
+        let calls = value.link.iter().flat_map(|link| &link.calls);
+        let mut limits = value.limits.as_deref();
+        match &value.shape {
+            Shape::Conflict(_) => self.out.push_str("nil"),
+            Shape::Absent => self.out.push_str("maybe()"),
+            Shape::Scalar(scalar) if self.style.types => self.out.push_str(scalar.kind().name()),
+            Shape::Scalar(scalar) => scalar.write_canon(&mut self.out),
+            Shape::Kind(kind) if self.lifted && limits.is_none() => self.out.push_str(kind.parent().name()),
+            Shape::Kind(kind) => {
+                calls.clone().for_each(|call| self.operand(start, &call.0));
+                if *kind != Kind::Top || limits.is_some() || (value.checks.is_empty() && value.link.is_none())
+                {
+                    self.operand(start, &describe_kind(*kind, limits.take()));
+                }
+            }
+            Shape::Map(map) => {
+                let members = map
+                    .fields
+                    .iter()
+                    .map(|field| (Some((field.key.as_str(), field.optional)), &*field.value));
+                self.container(['{', '}'], &map.template, members);
+            }
+            Shape::List(list) => {
+                self.container(['[', ']'], &list.template, list.items.iter().map(|item| (None, &**item)))
+            }
+            Shape::Choice(choice) => self.choice(choice),
+            Shape::Recursion(recursion) => self.out.push_str(&recursion.text.0),
+            Shape::Waiting(waiting) => {
+                let rest = self.aside(|printer| printer.value(&waiting.rest));
+                if rest != "top" {
+                    self.out.push_str(&if matches!(waiting.rest.shape, Shape::Choice(_)) {
+                        as_operand(&rest)
+                    } else {
+                        rest.as_str().into()
+                    });
+                }
+                match waiting.expressions.as_slice() {
+                    [only] if self.out.len() == start => self.out.push_str(&only.0),
+                    several => several.iter().for_each(|text| self.operand(start, &as_operand(&text.0))),
+                }
+            }
+        }
+        self.out.push_str(if ends_close { ")" } else { "" });
+        if let Some(text) = limits.map(|limits| open_limits(value, limits)).filter(|text| !text.is_empty()) {
+            self.operand(start, &text);
+        }
+        let mut checks: Vec<String> =
+            value.checks.iter().map(|check| self.aside(|printer| printer.check(check))).collect();
+        if self.style.wrappers {
+            checks.sort();
+        }
+        checks.iter().for_each(|check| self.operand(start, check));
+        if !matches!(value.shape, Shape::Kind(_)) {
+            calls.for_each(|call| self.operand(start, &call.0));
+        }
+    }
+
+    /// One more operand of the meet that began at `start`.
+    fn operand(&mut self, start: usize, text: &str) {
+        self.out.push_str(if self.out.len() > start { "&" } else { "" });
+        self.out.push_str(text);
+    }
+
+    fn container<'v>(
+        &mut self,
+        brackets: [char; 2],
+        template: &Option<Template>,
+        members: impl Iterator<Item = (Option<(&'v str, bool)>, &'v Value)>,
+    ) {
+        self.out.push(brackets[0]);
+        let opened = self.out.len();
+        self.level += 1;
+        let is_cut = self.style.depth.is_some_and(|depth| self.level >= depth);
+        if let Some(template) = template {
+            self.out.push_str("&:");
+            let is_reshaped = self.style.types || self.style.depth.is_some();
+            match template.value.summary.has(Summary::REFERS | Summary::DYNAMIC | Summary::CONFLICT) {
+                _ if is_cut => self.out.push_str("top"),
+                false if is_reshaped => self.value(&template.value),
+                _ => self.out.push_str(&template.text.0),
+            }
+        }
+        for (key, member) in members {
+            self.out.push_str(if self.out.len() > opened { "," } else { "" });
+            if let Some((key, optional)) = key {
+                write_json_string(&mut self.out, key);
+                self.out.push_str(if optional { "?:" } else { ":" });
+            }
+            if is_cut { self.out.push_str("top") } else { deeper(self.level, || self.value(member)) }
+        }
+        self.level -= 1;
+        self.out.push(brackets[1]);
+    }
+
+    fn alternative(&mut self, alternative: &Alternative) -> String {
+        let text = self.aside(|printer| printer.value(&alternative.value));
+        match alternative.rank {
+            0 => text,
+            rank => "*".repeat(rank.into()) + &as_default(&text),
+        }
+    }
+
+    /// Canon leaves out what a default admits as an override. The hash form writes it where it is not
+    /// just the default's own kind.
+    fn choice(&mut self, choice: &Choice) {
+        let is_lone = choice.written().count() == 1;
+        let (mut texts, mut natural) = (Vec::new(), String::new());
+        for alternative in choice.alternatives.iter() {
+            if !alternative.implied {
+                let is_container = matches!(alternative.value.shape, Shape::Map(_) | Shape::List(_));
+                if self.style.wrappers && alternative.rank > 0 && (is_lone || is_container) {
+                    let mut lifted = Printer {
+                        style: Style { types: true, ..self.style },
+                        lifted: true,
+                        marks: self.marks,
+                        ..Printer::default()
+                    };
+                    lifted.value(&alternative.value);
+                    natural = lifted.out;
+                }
+                texts.push(self.alternative(alternative));
+            } else if self.style.wrappers {
+                texts.extend(Some(self.alternative(alternative)).filter(|text| *text != natural));
+            }
+        }
+        // A lone default that admits nothing else differs from one that admits its kind.
+        if let ([only], [text], true) = (&*choice.alternatives, texts.as_mut_slice(), self.style.wrappers) {
+            let itself = self.aside(|printer| printer.value(&only.value));
+            if itself != natural {
+                *text = format!("{text}&{}", as_operand(&itself));
+            }
+        }
+        if self.style.wrappers && choice.multiplied {
+            texts.sort();
+        }
+        if is_lone {
+            self.out.push_str(&texts.iter().map(|text| as_operand(text)).collect::<Vec<_>>().join("&"))
+        } else {
+            self.out.push_str(&texts.join("|"))
+        }
+    }
+
+    fn check(&mut self, check: &Check) {
+        let (name, first, last) = match &check.rule {
+            Rule::Must { message, .. } => ("must", None, Some(Scalar::Text(message.clone()).canon())),
+            Rule::Nof { count, .. } => ("nof", Some(count.count_canon()), None),
+            Rule::When { .. } => ("when", None, None),
+            Rule::Contains { count, .. } => {
+                ("contains", None, Some(count.count_canon()).filter(|count| count != "min(1)"))
+            }
+            Rule::Keys(_) => ("keys", None, None),
+            Rule::Members { .. } => ("members", None, None),
+            Rule::Rest { .. } => ("rest", None, None),
+        };
+        let mut inner = Printer {
+            style: Style { wrappers: self.style.wrappers, ..Style::default() },
+            level: self.level + 1,
+            ..Printer::default()
+        };
+        let conditions = check
+            .rule
+            .conditions()
+            .into_iter()
+            .map(|condition| inner.aside(|inner| deeper(inner.level, || inner.value(condition))));
+        let arguments: Vec<String> = first.into_iter().chain(conditions).chain(last).collect();
+        self.out.extend([name, "(", &arguments.join(","), ")"]);
+    }
+}
+
+/// A container's atoms. A lower bound that it meets, and cannot come to break, goes unsaid.
+fn open_limits(container: &Value, limits: &Limits) -> String {
+    let is_met = |count: &Limits| {
+        count.upper.is_none()
+            && count.excluded.is_empty()
+            && count.multiples.is_empty()
+            && count.admits_count(container.certain_members().len())
+    };
+    match &limits.length {
+        Some((count, _)) if is_met(count) => Limits { length: None, ..limits.clone() }.canon(),
+        _ => limits.canon(),
+    }
+}
+
+/// Whether one of these operators stands outside every bracket and string.
+fn has_outer(text: &str, operators: &[u8]) -> bool {
+    let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
+    text.bytes().any(|byte| {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = true,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => return depth == 0 && operators.contains(&byte),
+        }
+        false
+    })
+}
+
+pub(crate) fn as_operand(text: &str) -> Cow<'_, str> {
+    if has_outer(text, b"|") { format!("({text})").into() } else { text.into() }
+}
+
+fn as_default(text: &str) -> Cow<'_, str> {
+    let is_number = text.parse::<f64>().is_ok();
+    if !is_number && has_outer(text, b"|&+") { format!("({text})").into() } else { text.into() }
+}
+
+pub(crate) fn write_operands(out: &mut String, operands: &[Written]) {
+    out.push_str(&operands.iter().map(|text| as_operand(&text.0)).collect::<Vec<_>>().join("&"));
+}
+
+/// Cuts a text that would not fit in a message.
+pub(crate) fn shorten(mut text: String) -> String {
+    const LONGEST: usize = 200;
+    if let Some((cut, _)) = text.char_indices().nth(LONGEST) {
+        text.replace_range(cut.., "...");
+    }
+    text
+}
+
+/// Rewrites each mention of a recursive alias, given its number and its name.
+fn rewrite_mentions(text: &str, mut name: impl FnMut(u32, &str) -> String) -> String {
+    let mut parts = text.split('\u{1}');
+    let mut out = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        let (mention, rest) = part.split_once('\u{3}').unwrap_or((part, ""));
+        let (alias, written) = mention.split_once('\u{2}').unwrap_or_default();
+        out.extend(["%", &name(alias.parse().unwrap_or_default(), written), rest]);
+    }
+    out
+}
+
+pub(crate) fn without_mentions(text: &str) -> String {
+    rewrite_mentions(text, |_, name| name.to_owned())
+}
+
+/// A whole document's text, with its recursive aliases declared in front and numbered by first use.
+pub(crate) fn number_mentions(document: &str, mut declaration: impl FnMut(u32) -> String) -> String {
+    let mut numbers = rustc_hash::FxHashMap::default();
+    let mut order = Vec::new();
+    let mut rename = |text: &str, order: &mut Vec<u32>| {
+        rewrite_mentions(text, |alias, _| {
+            let number = numbers.entry(alias).or_insert_with(|| {
+                order.push(alias);
+                order.len()
+            });
+            format!("r{number}")
+        })
+    };
+    let document = rename(document, &mut order);
+    let (mut out, mut declared) = (String::new(), 0);
+    while let Some(&alias) = order.get(declared) {
+        declared += 1;
+        let _ = write!(out, "%r{declared}={},", rename(&declaration(alias), &mut order));
+    }
+    // Declarations are statements, so the root's own follow without their braces.
+    match document.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+        Some(statements) if declared > 0 && !has_outer(&document, b"&|") => out + statements,
+        _ => out + &document,
+    }
+}

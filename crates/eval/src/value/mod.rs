@@ -1,0 +1,379 @@
+//! Frozen values: what evaluation leaves, and what every verb reads.
+
+mod canon;
+mod generate;
+mod limits;
+mod summary;
+mod unmet;
+
+use std::sync::{Arc, OnceLock, Weak};
+
+pub use canon::Style;
+pub(crate) use canon::{
+    as_operand, describe_kind, number_mentions, shorten, without_mentions, write_operands,
+};
+pub use generate::Layout;
+pub use limits::{Bound, Breach, Limits};
+pub(crate) use summary::Summary;
+
+use crate::{Error, Kind, Path, Scalar, Site, Step, Text};
+
+/// Everything that the document says about one position, met into one value.
+#[derive(Clone, Debug)]
+pub struct Value {
+    pub shape: Shape,
+    /// The atoms that need no other value. A `Scalar` has passed its own, and a `Choice` keeps them in
+    /// its alternatives.
+    pub limits: Option<Arc<Limits>>,
+    /// The atoms that hold conditions. They too are gone from a `Scalar` and a `Choice`.
+    pub checks: Vec<Check>,
+    pub marks: Marks,
+    pub notes: Option<Arc<Notes>>,
+    pub link: Option<Arc<Link>>,
+    /// Where the value, or the first thing said about it, was written.
+    pub site: Site,
+    /// In a specialised value: a function or operator computed it from the data.
+    pub computed: bool,
+    /// An atom that this container breaks as it stands. It may yet grow, so only generation refuses.
+    pub(crate) unmet: Option<Unmet>,
+    pub(crate) summary: Summary,
+}
+
+#[derive(Clone, Debug)]
+pub enum Shape {
+    /// Admits nothing. A sound model has these only in templates and conditions, and where data may
+    /// change the answer.
+    Conflict(Arc<Error>),
+    /// A `maybe()` that found nothing. It admits anything and asks for nothing.
+    Absent,
+    Scalar(Scalar),
+    /// Any value of the kind that passes the limits and checks. `Kind::Top` is every kind.
+    Kind(Kind),
+    Map(Map),
+    List(List),
+    /// Alternatives, or a lone default.
+    Choice(Choice),
+    /// A use of a value from inside itself.
+    Recursion(Recursion),
+    /// Expressions that wait for data. Nothing may be admitted here until they are settled.
+    Waiting(Waiting),
+}
+
+#[derive(Clone, Debug)]
+pub struct Map {
+    /// In code-point order of their keys, each with the template already met in.
+    pub fields: Arc<[Field]>,
+    /// What a key that is not among the fields must meet.
+    pub template: Option<Template>,
+    /// Where the map was closed, if it was: it admits no other key.
+    pub closed: Option<Site>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub key: Text,
+    pub optional: bool,
+    /// Only a template asks for this key.
+    pub templated: bool,
+    /// Where the key was first written. Sorting by this gives the author's order.
+    pub site: Site,
+    pub value: Arc<Value>,
+}
+
+#[derive(Clone, Debug)]
+pub struct List {
+    /// Each with the template already met in. Hidden and absent items keep their places.
+    pub items: Arc<[Arc<Value>]>,
+    /// What each further item must meet.
+    pub template: Option<Template>,
+    /// Where the list was closed, if it was: it admits no further item.
+    pub closed: Option<Site>,
+    /// A list in an alternative that has no template: any other length is a conflict.
+    pub exact: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Template {
+    /// An instance for a member whose key is not known.
+    pub value: Arc<Value>,
+    /// Its canon, which keeps references and calls as they were written.
+    pub(crate) text: Written,
+}
+
+#[derive(Clone, Debug)]
+pub struct Choice {
+    /// The choice admits what any of these admits, the implied ones included.
+    pub alternatives: Arc<[Alternative]>,
+    /// They are what is left of a meet of unions, so the hash form sorts them.
+    pub(crate) multiplied: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Alternative {
+    /// The number of stars: 0 is no default, 1 the strongest, 2 the next.
+    pub rank: u8,
+    /// Not written, but what the default before it admits as an override: `integer` for a lone `*1`.
+    pub implied: bool,
+    pub value: Arc<Value>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Recursion {
+    /// A reference as written, or an alias's name with its `%`.
+    pub name: Text,
+    pub(crate) text: Written,
+    pub(crate) vertex: u32,
+    pub(crate) target: Arc<OnceLock<Weak<Value>>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Waiting {
+    pub(crate) expressions: Vec<Written>,
+    /// What else is said here. The value admits no more than this does.
+    pub known: Arc<Value>,
+    /// What is said here besides the expressions.
+    pub(crate) rest: Arc<Value>,
+}
+
+/// Canon text that may name recursive aliases, which are numbered only when the whole is printed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Written(pub Arc<str>);
+
+#[derive(Clone, Debug)]
+pub struct Check {
+    pub rule: Rule,
+    pub site: Site,
+}
+
+/// An atom with conditions. A condition fills nothing: an absent required key means "not met".
+#[derive(Clone, Debug)]
+pub enum Rule {
+    Must {
+        condition: Arc<Value>,
+        message: Text,
+    },
+    /// The number of conditions met passes `count`.
+    Nof {
+        count: Arc<Limits>,
+        conditions: Vec<Arc<Value>>,
+    },
+    When {
+        condition: Arc<Value>,
+        then: Arc<Value>,
+        otherwise: Option<Arc<Value>>,
+    },
+    /// A list in which the number of members that meet the condition passes `count`.
+    Contains {
+        condition: MemberCondition,
+        count: Arc<Limits>,
+    },
+    /// A map whose every key meets the condition.
+    Keys(Arc<Value>),
+    /// A map or list in which each member whose key, or integer index, meets `key` meets the condition.
+    Members {
+        key: Arc<Value>,
+        condition: MemberCondition,
+    },
+    /// A map or list in which each member whose key or index meets none of `covered` meets the condition.
+    Rest {
+        condition: MemberCondition,
+        covered: Vec<Arc<Value>>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct MemberCondition {
+    pub value: Arc<Value>,
+    /// In a specialised value: the condition as it stands for each member of the data, in the data's order.
+    pub(crate) instances: Vec<Arc<Value>>,
+}
+
+/// A marked field or item is left out of generated JSON, and data need not supply it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Marks {
+    pub typed: bool,
+    pub hidden: bool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Notes {
+    pub deprecation: Option<Deprecation>,
+    /// The fields of `meta()`, in code-point order: `default`, `description`, `examples`, `format`, `title`.
+    pub meta: Vec<(Text, Arc<Value>)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Deprecation {
+    pub message: Option<Text>,
+    pub replacement: Option<Text>,
+    pub since: Option<Text>,
+}
+
+/// What `refer`, `rel`, `acyclic` and `inverse` say of a position. Only an address is admitted under a
+/// `refer` or `rel`, and text in inert data is never one.
+#[derive(Clone, Debug, Default)]
+pub struct Link {
+    pub refer: bool,
+    pub relation: bool,
+    pub acyclic: bool,
+    pub inverses: Vec<Text>,
+    /// The `rel()` stands on the container that holds this address.
+    pub(crate) is_member: bool,
+    pub(crate) calls: Vec<Written>,
+    pub(crate) demands: Vec<crate::engine::Conjunct>,
+}
+
+/// The atom that a container breaks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Unmet {
+    Limits,
+    Check(u32),
+}
+
+impl Marks {
+    pub fn any(self) -> bool {
+        self.typed || self.hidden
+    }
+}
+
+impl Notes {
+    /// `outer` wins where both speak.
+    pub(crate) fn overridden(&self, outer: &Notes) -> Notes {
+        let deprecation = match (&outer.deprecation, &self.deprecation) {
+            (Some(outer), Some(inner)) => Some(Deprecation {
+                message: outer.message.as_ref().or(inner.message.as_ref()).cloned(),
+                replacement: outer.replacement.as_ref().or(inner.replacement.as_ref()).cloned(),
+                since: outer.since.as_ref().or(inner.since.as_ref()).cloned(),
+            }),
+            (outer, inner) => outer.as_ref().or(inner.as_ref()).cloned(),
+        };
+        let mut meta: Vec<_> = outer.meta.iter().chain(&self.meta).cloned().collect();
+        meta.sort_by(|a, b| a.0.cmp(&b.0));
+        meta.dedup_by(|a, b| a.0 == b.0);
+        Notes { deprecation, meta }
+    }
+
+    /// Where both speak the greater text wins, so that their order does not matter.
+    pub(crate) fn merged(&self, other: &Notes) -> Notes {
+        let deprecation = match (self.deprecation.clone(), other.deprecation.clone()) {
+            (Some(a), Some(b)) => Some(Deprecation {
+                message: a.message.max(b.message),
+                replacement: a.replacement.max(b.replacement),
+                since: a.since.max(b.since),
+            }),
+            (a, b) => a.or(b),
+        };
+        let mut meta: Vec<_> = self.meta.iter().chain(&other.meta).cloned().collect();
+        meta.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| b.1.canon().cmp(&a.1.canon())));
+        meta.dedup_by(|a, b| a.0 == b.0);
+        Notes { deprecation, meta }
+    }
+}
+
+impl Map {
+    pub fn field(&self, key: &str) -> Option<&Field> {
+        let index = self.fields.binary_search_by(|field| field.key.as_str().cmp(key)).ok()?;
+        self.fields.get(index)
+    }
+}
+
+impl Choice {
+    /// The strongest default.
+    pub fn default(&self) -> Option<&Arc<Value>> {
+        let defaults =
+            self.alternatives.iter().filter(|alternative| alternative.rank > 0 && !alternative.implied);
+        defaults.min_by_key(|alternative| alternative.rank).map(|alternative| &alternative.value)
+    }
+
+    /// The alternatives that the author wrote.
+    pub fn written(&self) -> impl Iterator<Item = &Alternative> {
+        self.alternatives.iter().filter(|alternative| !alternative.implied)
+    }
+}
+
+impl Recursion {
+    /// The value that is used here. `None` only once its model has been dropped.
+    pub fn target(&self) -> Option<Arc<Value>> {
+        self.target.get()?.upgrade()
+    }
+}
+
+impl MemberCondition {
+    /// The condition for the data's member at this place in source order.
+    pub fn at(&self, position: usize) -> &Arc<Value> {
+        self.instances.get(position).unwrap_or(&self.value)
+    }
+}
+
+impl Rule {
+    /// Every value that the rule holds.
+    pub fn conditions(&self) -> Vec<&Arc<Value>> {
+        match self {
+            Rule::Must { condition, .. } | Rule::Keys(condition) => vec![condition],
+            Rule::Nof { conditions, .. } => conditions.iter().collect(),
+            Rule::When { condition, then, otherwise } => {
+                [condition, then].into_iter().chain(otherwise).collect()
+            }
+            Rule::Contains { condition, .. } => vec![&condition.value],
+            Rule::Members { key, condition } => vec![key, &condition.value],
+            Rule::Rest { condition, covered } => std::iter::once(&condition.value).chain(covered).collect(),
+        }
+    }
+}
+
+impl Value {
+    /// The declared field or item at a step. A choice is entered by its default.
+    pub fn child(&self, step: &Step) -> Option<&Arc<Value>> {
+        match &self.shape {
+            Shape::Map(map) => map.field(&step.text()).map(|field| &field.value),
+            Shape::List(list) => list.items.get(step.index()?),
+            Shape::Choice(choice) => choice.default()?.child(step),
+            Shape::Waiting(waiting) => waiting.known.child(step),
+            Shape::Conflict(_) | Shape::Absent | Shape::Scalar(_) | Shape::Kind(_) | Shape::Recursion(_) => {
+                None
+            }
+        }
+    }
+
+    /// The declared fields or items, marked and optional ones included.
+    pub fn children(&self) -> Vec<(Step, &Arc<Value>)> {
+        match &self.shape {
+            Shape::Map(map) => {
+                map.fields.iter().map(|field| (Step::Key(field.key.clone()), &field.value)).collect()
+            }
+            Shape::List(list) => {
+                list.items.iter().zip(0..).map(|(item, index)| (Step::Index(index), item)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn descendant(self: &Arc<Self>, path: &Path) -> Option<&Arc<Value>> {
+        path.steps().iter().try_fold(self, |value, step| value.child(step))
+    }
+
+    /// This value, or its default where it has one.
+    pub fn settled(&self) -> &Value {
+        match &self.shape {
+            Shape::Choice(choice) => choice.default().map_or(self, |value| value.settled()),
+            _ => self,
+        }
+    }
+
+    /// The scalar that this value generates, if it generates one.
+    pub fn scalar(&self) -> Option<&Scalar> {
+        match &self.settled().shape {
+            Shape::Scalar(scalar) => Some(scalar),
+            _ => None,
+        }
+    }
+
+    /// A field of `meta()`, such as `description`.
+    pub fn meta(&self, name: &str) -> Option<&Arc<Value>> {
+        self.notes.as_ref()?.meta.iter().find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    pub fn deprecation(&self) -> Option<&Deprecation> {
+        self.notes.as_ref()?.deprecation.as_ref()
+    }
+}

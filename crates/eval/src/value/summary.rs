@@ -1,0 +1,205 @@
+//! Facts about a value and all that it holds, kept with it so that no question needs a walk.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+
+use super::{Check, Marks, Shape, Template, Value};
+use crate::{Error, MAX_ERRORS, Scalar, Site};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Summary {
+    pub flags: u16,
+    pub height: u16,
+    /// The number of values when written out, shared ones counted each time and long strings as several.
+    pub size: u32,
+}
+
+impl Summary {
+    /// A conflict outside every template and condition.
+    pub const CONFLICT: u16 = 1;
+    /// A conflict anywhere.
+    pub const LATENT: u16 = 1 << 1;
+    /// Among the conflicts outside templates is a mistake of the author's.
+    pub const FAULT: u16 = 1 << 2;
+    /// A relative reference was read, or an expression waits.
+    pub const DYNAMIC: u16 = 1 << 3;
+    /// `key()` was used, so a copy elsewhere may differ.
+    pub const PLACED: u16 = 1 << 4;
+    pub const MARKED_INSIDE: u16 = 1 << 5;
+    /// A list without a template.
+    pub const TUPLE: u16 = 1 << 6;
+    pub const RECURSIVE: u16 = 1 << 7;
+    pub const LINKED: u16 = 1 << 8;
+    /// Something other than plain data: a kind, a choice, a template, an optional key.
+    pub const OPEN: u16 = 1 << 9;
+    /// A reference or an alias was read.
+    pub const REFERS: u16 = 1 << 10;
+    pub const WAITING: u16 = 1 << 11;
+
+    pub fn has(self, flag: u16) -> bool {
+        self.flags & flag != 0
+    }
+
+    /// With the flags of both.
+    pub fn with(self, other: Summary) -> Summary {
+        Summary { flags: self.flags | other.flags, ..self }
+    }
+
+    fn hold(&mut self, inner: &Value, levels: u16, without: u16) {
+        self.flags |=
+            (inner.summary.flags & !without) | if inner.marks.any() { Summary::MARKED_INSIDE } else { 0 };
+        self.height = self.height.max(inner.summary.height.saturating_add(levels));
+        self.size = self.size.saturating_add(inner.summary.size);
+    }
+
+    fn hold_template(&mut self, template: &Option<Template>) {
+        if let Some(template) = template {
+            self.hold(&template.value, 1, Summary::CONFLICT | Summary::FAULT);
+            self.flags |= Summary::OPEN;
+        }
+    }
+
+    fn of(shape: &Shape) -> Summary {
+        let mut summary = Summary { flags: 0, height: 0, size: 1 };
+        match shape {
+            Shape::Conflict(error) => {
+                summary.flags = Summary::CONFLICT | Summary::LATENT;
+                summary.flags |= if error.code.is_fault() { Summary::FAULT } else { 0 };
+                // Data may mend it.
+                summary.flags |= if error.provisional { Summary::DYNAMIC } else { 0 };
+            }
+            Shape::Scalar(Scalar::Text(text)) => summary.size += (text.len() / 64) as u32,
+            Shape::Absent | Shape::Scalar(_) => {}
+            Shape::Kind(_) => summary.flags = Summary::OPEN,
+            Shape::Map(map) => {
+                for field in map.fields.iter() {
+                    summary.hold(&field.value, 1, 0);
+                    summary.flags |= if field.optional { Summary::OPEN } else { 0 };
+                }
+                summary.hold_template(&map.template);
+            }
+            Shape::List(list) => {
+                list.items.iter().for_each(|item| summary.hold(item, 1, 0));
+                summary.hold_template(&list.template);
+                summary.flags |= if list.template.is_none() { Summary::TUPLE } else { 0 };
+            }
+            Shape::Choice(choice) => {
+                // Only a default can hold another choice, and that nesting counts toward the limit too.
+                let levels = |inner: &Value| u16::from(matches!(inner.shape, Shape::Choice(_)));
+                choice.alternatives.iter().for_each(|one| summary.hold(&one.value, levels(&one.value), 0));
+                summary.flags |= Summary::OPEN;
+            }
+            Shape::Recursion(_) => summary.flags = Summary::RECURSIVE | Summary::OPEN,
+            Shape::Waiting(waiting) => {
+                summary.hold(&waiting.known, 0, 0);
+                summary.flags |= Summary::DYNAMIC | Summary::OPEN | Summary::WAITING;
+            }
+        }
+        summary
+    }
+}
+
+impl Value {
+    pub(crate) fn new(shape: Shape, site: Site) -> Value {
+        let (summary, marks) = (Summary::of(&shape), Marks::default());
+        Value {
+            shape,
+            limits: None,
+            checks: Vec::new(),
+            marks,
+            notes: None,
+            link: None,
+            site,
+            computed: false,
+            unmet: None,
+            summary,
+        }
+    }
+
+    pub(crate) fn with_shape(&self, shape: Shape) -> Value {
+        let inner = Summary::of(&shape);
+        let summary = Summary {
+            flags: self.summary.flags | inner.flags,
+            height: self.summary.height.max(inner.height),
+            size: self.summary.size.max(inner.size),
+        };
+        Value { shape, summary, ..self.clone() }
+    }
+
+    pub(crate) fn add_check(&mut self, check: Check) {
+        for condition in check.rule.conditions() {
+            self.summary.hold(condition, 1, Summary::CONFLICT | Summary::OPEN);
+        }
+        self.checks.push(check);
+    }
+
+    /// Whether some expression in it waits for data.
+    pub fn waits(&self) -> bool {
+        self.summary.has(Summary::WAITING)
+    }
+
+    /// The values directly inside this one, and whether each is only tried and need not hold.
+    pub(crate) fn inner(&self) -> Vec<(&Arc<Value>, Place)> {
+        let (mut inner, template): (Vec<_>, _) = match &self.shape {
+            Shape::Map(map) => {
+                (map.fields.iter().map(|field| (&field.value, Place::Member)).collect(), &map.template)
+            }
+            Shape::List(list) => {
+                (list.items.iter().map(|item| (item, Place::Member)).collect(), &list.template)
+            }
+            Shape::Choice(choice) => {
+                (choice.alternatives.iter().map(|one| (&one.value, Place::Trial)).collect(), &None)
+            }
+            Shape::Waiting(waiting) => (vec![(&waiting.known, Place::Member)], &None),
+            Shape::Conflict(_) | Shape::Absent | Shape::Scalar(_) | Shape::Kind(_) | Shape::Recursion(_) => {
+                (Vec::new(), &None)
+            }
+        };
+        inner.extend(template.iter().map(|template| (&template.value, Place::Template)));
+        inner.extend(
+            self.checks
+                .iter()
+                .flat_map(|check| check.rule.conditions())
+                .map(|condition| (condition, Place::Trial)),
+        );
+        inner
+    }
+
+    /// The errors in it, in the order of their paths, each mistake once. With `latent`, also those in templates.
+    pub(crate) fn errors(&self, latent: bool) -> Vec<Arc<Error>> {
+        let wanted = if latent { Summary::LATENT } else { Summary::CONFLICT | Summary::FAULT };
+        let (mut pending, mut errors) = (vec![(self, false)], Vec::new());
+        let (mut visited, mut mistakes) = (FxHashSet::default(), FxHashSet::default());
+        while let Some((value, on_trial)) = pending.pop().filter(|_| errors.len() < MAX_ERRORS) {
+            if !value.summary.has(wanted) || !visited.insert((std::ptr::from_ref(value), on_trial)) {
+                continue;
+            }
+            if let Shape::Conflict(error) = &value.shape
+                && (!on_trial || error.code.is_fault())
+                && mistakes.insert(error.identity())
+            {
+                errors.push(error.clone());
+            }
+            let inner =
+                value.inner().into_iter().rev().filter(|(_, place)| latent || *place != Place::Template);
+            pending.extend(inner.map(|(inner, place)| (inner.as_ref(), on_trial || place == Place::Trial)));
+        }
+        errors
+    }
+
+    pub(crate) fn fault(&self) -> Option<Arc<Error>> {
+        self.summary
+            .has(Summary::FAULT)
+            .then(|| self.errors(false).into_iter().find(|error| error.code.is_fault()))?
+    }
+}
+
+/// How one value lies in another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Place {
+    Member,
+    Template,
+    /// An alternative or a condition.
+    Trial,
+}
