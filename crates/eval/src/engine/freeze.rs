@@ -147,7 +147,7 @@ impl Engine<'_> {
                 key: step.key(),
                 optional: true,
                 templated: true,
-                site,
+                site: Site::NONE,
                 value,
             });
             let mut fields: Arc<[Field]> = declared.chain(extra).collect();

@@ -76,6 +76,7 @@ pub struct Field {
     /// Only a template asks for this key.
     pub templated: bool,
     /// Where the key was first written. Sorting by this gives the author's order.
+    /// `Site::NONE` in a specialised value, for a template's instance under a key that only the data has.
     pub site: Site,
     pub value: Arc<Value>,
 }

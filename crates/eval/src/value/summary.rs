@@ -139,6 +139,22 @@ impl Value {
         self.summary.has(Summary::WAITING)
     }
 
+    /// The first conflict in this value or in its fields and items, at any depth.
+    pub fn first_conflict(&self) -> Option<&Error> {
+        let (mut value, mut pending) = (self, Vec::new());
+        while value.summary.has(Summary::CONFLICT) {
+            if let Shape::Conflict(error) = &value.shape {
+                return Some(error);
+            }
+            let members = value.inner().into_iter().rev().filter(|(_, place)| *place == Place::Member);
+            pending.extend(
+                members.map(|(member, _)| member).filter(|member| member.summary.has(Summary::CONFLICT)),
+            );
+            value = pending.pop()?;
+        }
+        None
+    }
+
     /// The values directly inside this one, and whether each is only tried and need not hold.
     pub(crate) fn inner(&self) -> Vec<(&Arc<Value>, Place)> {
         let (mut inner, template): (Vec<_>, _) = match &self.shape {

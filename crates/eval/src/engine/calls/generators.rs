@@ -18,7 +18,13 @@ impl<'p> Engine<'p> {
                 _ => match self.operand_at(member)? {
                     Operand::Scalar(Scalar::Text(key)) => Step::Key(key),
                     other => {
-                        return self.unusable(&other, call.required(0)?, Kind::String, Code::PackKey, call.at);
+                        return self.unusable(
+                            &other,
+                            call.required(0)?,
+                            Kind::String,
+                            Code::PackKey,
+                            call.at,
+                        );
                     }
                 },
             };

@@ -1,0 +1,196 @@
+//! From a frozen value to nodes. A worklist, not recursion, so that no schema is too deep.
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use aontu_eval::{Choice, Kind, Limits, List, Map, Shape, Template, Value};
+use foldhash::HashMap;
+
+use super::{AtomsNode, ChoiceNode, Expected, ListNode, MapNode, Node, NodeId, Others, Program};
+use crate::Filling;
+use crate::judge::Member;
+use crate::shared::{Literals, Tag, may_admit};
+
+#[derive(Default)]
+struct Compiler {
+    nodes: Vec<Node>,
+    /// By the value's address, and whether it is closed from outside.
+    known: HashMap<(usize, bool), NodeId>,
+    pending: Vec<(NodeId, Arc<Value>, bool)>,
+}
+
+impl Program {
+    pub fn new(root: &Arc<Value>, sealed: bool, filling: Filling) -> Program {
+        let mut compiler = Compiler::default();
+        compiler.id(root, sealed);
+        while let Some((id, value, sealed)) = compiler.pending.pop() {
+            compiler.nodes[id] = compiler.node(&value, sealed);
+        }
+        Program { nodes: compiler.nodes, filling }
+    }
+}
+
+impl Compiler {
+    fn id(&mut self, value: &Arc<Value>, sealed: bool) -> NodeId {
+        *self.known.entry((Arc::as_ptr(value).addr(), sealed)).or_insert_with(|| {
+            self.pending.push((self.nodes.len(), value.clone(), sealed));
+            self.nodes.push(Node::Defer);
+            self.nodes.len() - 1
+        })
+    }
+
+    fn add(&mut self, node: Node) -> NodeId {
+        self.nodes.push(node);
+        self.nodes.len() - 1
+    }
+
+    fn node(&mut self, value: &Arc<Value>, sealed: bool) -> Node {
+        if value.link.is_some() {
+            return Node::Defer;
+        }
+        let fused = fused_scalar(value);
+        let has_atoms = !value.checks.is_empty() || (value.limits.is_some() && fused.is_none());
+        let mut node = fused.unwrap_or_else(|| self.shape(value, sealed));
+        if has_atoms {
+            let conditions = value.checks.iter().map(|check| check.rule.conditions());
+            let conditions = conditions
+                .map(|all| all.into_iter().map(|condition| self.id(condition, false)).collect())
+                .collect();
+            let is_container = matches!(value.shape, Shape::Map(_) | Shape::List(_));
+            let length = value
+                .limits
+                .as_deref()
+                .filter(|limits| is_container && limits.domain().is_none())
+                .and_then(length_range);
+            node = Node::Atoms(Box::new(AtomsNode {
+                shape: self.add(node),
+                value: value.clone(),
+                length,
+                conditions,
+            }));
+        }
+        if value.deprecation().is_some() { Node::Deprecated(self.add(node)) } else { node }
+    }
+
+    fn shape(&mut self, value: &Arc<Value>, sealed: bool) -> Node {
+        match &value.shape {
+            Shape::Conflict(_) | Shape::Waiting(_) => Node::Defer,
+            Shape::Kind(kind) if sealed && kind.covers(Kind::Map) => Node::Defer,
+            Shape::Kind(kind) => Node::Kind(*kind),
+            Shape::Absent => Node::Kind(Kind::Top),
+            Shape::Scalar(scalar) => Node::Literals(Literals::new(vec![(scalar.clone(), 0)])),
+            Shape::Map(map) => self.map(value, map, sealed),
+            Shape::List(list) => self.list(value, list, sealed),
+            Shape::Choice(choice) => self.choice(choice, sealed),
+            Shape::Recursion(recursion) => {
+                recursion.target().map_or(Node::Defer, |target| Node::Alias(self.id(&target, sealed)))
+            }
+        }
+    }
+
+    fn others(&mut self, closed: bool, template: Option<&Template>) -> Others {
+        match template {
+            _ if closed => Others::Refused,
+            Some(template) => Others::Template(self.id(&template.value, false)),
+            None => Others::Admitted,
+        }
+    }
+
+    fn map(&mut self, value: &Arc<Value>, map: &Map, sealed: bool) -> Node {
+        let mut expected = Vec::new();
+        let fields = map.fields.iter().enumerate().map(|(index, field)| {
+            let is_expected = !Member::field(value, field).may_be_ignored();
+            let bit = u64::from(is_expected) << expected.len().min(63);
+            expected.extend(is_expected.then(|| Expected { field: index, absence: Default::default() }));
+            (self.id(&field.value, false), bit)
+        });
+        Node::Map(Box::new(MapNode {
+            keys: map.fields.iter().map(|field| field.key.as_str()).zip(0..).collect(),
+            fields: fields.collect(),
+            others: self.others(sealed || map.closed.is_some(), map.template.as_ref()),
+            expected,
+            value: value.clone(),
+        }))
+    }
+
+    fn list(&mut self, value: &Arc<Value>, list: &List, sealed: bool) -> Node {
+        let closed = list.exact || list.closed.is_some() || (sealed && list.template.is_none());
+        Node::List(Box::new(ListNode {
+            items: list.items.iter().map(|item| self.id(item, false)).collect(),
+            others: self.others(closed, list.template.as_ref()),
+            expected: (0..list.items.len())
+                .map(|field| Expected { field, absence: Default::default() })
+                .collect(),
+            value: value.clone(),
+        }))
+    }
+
+    fn choice(&mut self, choice: &Choice, sealed: bool) -> Node {
+        let values = || choice.alternatives.iter().map(|alternative| &alternative.value);
+        // The first alternative that is met wins, so a literal may not overtake one that could warn.
+        let may_warn = values().any(|value| {
+            value.deprecation().is_some() || matches!(value.shape, Shape::Recursion(_) | Shape::Choice(_))
+        });
+        let (mut literals, mut scalars, mut lists, mut maps) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for value in values() {
+            match &value.shape {
+                Shape::Scalar(scalar) if !may_warn && is_bare(value) => literals.push((scalar.clone(), 0)),
+                Shape::Map(_) | Shape::List(_) => {}
+                _ => scalars.push(self.id(value, sealed)),
+            }
+            lists.extend(may_admit(value, Kind::List).then(|| self.id(value, sealed)));
+            maps.extend(may_admit(value, Kind::Map).then(|| self.id(value, sealed)));
+        }
+        let literals = Literals::new(literals);
+        if scalars.is_empty() && lists.is_empty() && maps.is_empty() {
+            return Node::Literals(literals);
+        }
+        let tag = if maps.len() > 1 { Tag::of(choice) } else { None };
+        let tag = tag.map(|tag| (tag, values().map(|value| self.id(value, sealed)).collect()));
+        Node::Choice(Box::new(ChoiceNode { literals, scalars, lists, maps, tag }))
+    }
+}
+
+fn is_bare(value: &Value) -> bool {
+    value.limits.is_none() && value.checks.is_empty() && value.link.is_none()
+}
+
+/// One node for a string or a number together with its limits.
+fn fused_scalar(value: &Value) -> Option<Node> {
+    let (Shape::Kind(kind), Some(limits)) = (&value.shape, &value.limits) else { return None };
+    let Limits { lower, upper, excluded, multiples, patterns: _, formats: _, length: _, unique } = &**limits;
+    match kind.meet(limits.domain().unwrap_or(Kind::Top))? {
+        Kind::String
+            if lower.is_none()
+                && upper.is_none()
+                && excluded.is_empty()
+                && multiples.is_empty()
+                && unique.is_empty() =>
+        {
+            Some(Node::Text { length: length_range(limits)?, limits: limits.clone() })
+        }
+        kind if Kind::Number.covers(kind) => {
+            Some(Node::Number { whole: whole_range(limits)?, kind, limits: limits.clone() })
+        }
+        _ => None,
+    }
+}
+
+/// The lengths that pass, if they are one range.
+fn length_range(limits: &Limits) -> Option<RangeInclusive<usize>> {
+    let Some((length, _)) = &limits.length else { return Some(0..=usize::MAX) };
+    let (least, most) = whole_range(length)?.into_inner();
+    Some(usize::try_from(least).unwrap_or(0)..=usize::try_from(most).ok()?)
+}
+
+/// The machine integers that pass, if the limits are numeric bounds and nothing else.
+fn whole_range(limits: &Limits) -> Option<RangeInclusive<i64>> {
+    let Limits { lower, upper, excluded, multiples, patterns, formats, length, unique } = limits;
+    let has_more = excluded.len() + multiples.len() + patterns.len() + formats.len() + unique.len() > 0
+        || length.is_some();
+    let (least, most) = limits.whole_range();
+    let least = if lower.is_some() { least?.to_i64()? } else { i64::MIN };
+    let most = if upper.is_some() { most?.to_i64()? } else { i64::MAX };
+    (!has_more).then_some(least..=most)
+}

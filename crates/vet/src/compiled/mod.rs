@@ -1,0 +1,108 @@
+//! The compiled checker: the path that a valid call takes. It accepts or defers, and never explains.
+//!
+//! A schema becomes one array of nodes that point at each other by index, with recursion resolved, keys
+//! indexed and bounds turned into machine integers. Whatever is rare is left to the judge.
+
+mod compile;
+mod run;
+
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
+
+use aontu_eval::{Kind, Limits, Value};
+
+use crate::Filling;
+use crate::shared::{Fit, Keys, Literals, Supplied, Tag};
+
+type NodeId = usize;
+
+/// The root is the first node.
+#[derive(Debug)]
+pub struct Program {
+    nodes: Vec<Node>,
+    filling: Filling,
+}
+
+#[derive(Debug)]
+enum Node {
+    /// Only the judge can tell.
+    Defer,
+    Kind(Kind),
+    /// A string that has only a range of lengths, patterns and formats to pass.
+    Text {
+        length: RangeInclusive<usize>,
+        limits: Arc<Limits>,
+    },
+    /// A number. Any whole one in the range passes; for another, the kind and the limits decide.
+    Number {
+        whole: RangeInclusive<i64>,
+        kind: Kind,
+        limits: Arc<Limits>,
+    },
+    Literals(Literals),
+    Map(Box<MapNode>),
+    List(Box<ListNode>),
+    Choice(Box<ChoiceNode>),
+    Atoms(Box<AtomsNode>),
+    /// A recursive use.
+    Alias(NodeId),
+    /// Using it draws a warning, which only the judge can give.
+    Deprecated(NodeId),
+}
+
+/// What a member that is not declared must meet.
+#[derive(Clone, Copy, Debug)]
+enum Others {
+    Admitted,
+    Refused,
+    Template(NodeId),
+}
+
+#[derive(Debug)]
+struct MapNode {
+    keys: Keys,
+    /// Each field's node, and its bit among the `expected`: 0 if its absence means nothing.
+    fields: Vec<(NodeId, u64)>,
+    others: Others,
+    /// The fields that are required or have a default. Those past the 63rd share the last bit.
+    expected: Vec<Expected>,
+    value: Arc<Value>,
+}
+
+#[derive(Debug)]
+struct Expected {
+    field: usize,
+    /// What the judge makes of its absence in a condition, and elsewhere. `None` defers.
+    absence: [OnceLock<Option<(Fit, Supplied)>>; 2],
+}
+
+#[derive(Debug)]
+struct ListNode {
+    items: Vec<NodeId>,
+    others: Others,
+    /// As in `Expected`, with `field` as an index.
+    expected: Vec<Expected>,
+    value: Arc<Value>,
+}
+
+#[derive(Debug)]
+struct ChoiceNode {
+    /// The plain literals among the alternatives.
+    literals: Literals,
+    /// The alternatives that may admit a scalar, a list and a map.
+    scalars: Vec<NodeId>,
+    lists: Vec<NodeId>,
+    maps: Vec<NodeId>,
+    /// With the node of every alternative.
+    tag: Option<(Tag, Vec<NodeId>)>,
+}
+
+#[derive(Debug)]
+struct AtomsNode {
+    shape: NodeId,
+    value: Arc<Value>,
+    /// For a container whose only limits are on its length and on uniqueness.
+    length: Option<RangeInclusive<usize>>,
+    /// For each check, the nodes of its `Rule::conditions`.
+    conditions: Vec<Vec<NodeId>>,
+}

@@ -1,0 +1,249 @@
+//! What each finding says: one sentence that the sender can act on, which never repeats a value it sent.
+
+use aontu_data::{Decimal, Item};
+use aontu_eval::{
+    Alternative, Breach, Check, Code, Deprecation, Error, Field, Rule, Shape, Site, Value, nearest,
+};
+
+use super::describe;
+use super::log::{Cause, Remark};
+use crate::report::excerpt::{self, quoted};
+use crate::shared::{Broken, Clash, Crumb, Place, Tag, members};
+
+fn say(repair: String) -> Remark {
+    Remark { repair, ..Remark::default() }
+}
+
+pub fn mismatch(code: Code, value: &Value, item: Item<'_>) -> Remark {
+    let wanted = describe::value(value);
+    let takes_numbers = matches!(value.shape, Shape::Kind(kind) if aontu_eval::Kind::Number.covers(kind));
+    let repair = match item.as_str() {
+        _ if code == Code::ScalarValue => format!("Send exactly {wanted}."),
+        Some(text) if takes_numbers && text.len() < 40 && Decimal::parse(text).is_some() => {
+            format!("Send {wanted}, without quotes.")
+        }
+        None if takes_numbers && item.as_number().is_some() => format!("Send {wanted}, with no fraction."),
+        _ => format!("Send {wanted}, not {}.", describe::item_kind(item)),
+    };
+    if code == Code::Constraint { constraint(value, repair, value.site) } else { say(repair) }
+}
+
+/// A broken atom. A container shows its atoms alone, as its members have findings of their own.
+fn constraint(value: &Value, repair: String, atom: Site) -> Remark {
+    let (site, canon) = match (&value.shape, &value.limits) {
+        (Shape::Map(_) | Shape::List(_) | Shape::Recursion(_), Some(limits)) => (atom, limits.canon()),
+        _ => (if atom == Site::NONE { value.site } else { atom }, describe::canon(value)),
+    };
+    Remark { expected: Some(canon.clone()), site: Some((site, canon)), ..say(repair) }
+}
+
+pub fn breach(value: &Value, breach: Breach<'_>, item: Item<'_>) -> Remark {
+    let noun = describe::item_kind(item);
+    let (repair, site) = match breach {
+        Breach::Domain => (format!("Send {}, not {noun}.", describe::value(value)), value.site),
+        Breach::Lower(bound) => (format!("Send {noun} that is {}.", describe::lower(bound)), bound.site),
+        Breach::Upper(bound) => (format!("Send {noun} that is {}.", describe::upper(bound)), bound.site),
+        Breach::Excluded(_, site) => ("Send another value: this one is not allowed.".into(), site),
+        Breach::Multiple(factor, site) => (format!("Send a multiple of {}.", factor.value()), site),
+        Breach::Pattern(pattern, site) => {
+            (format!("Send a string that matches the pattern {}", pattern.source()), site)
+        }
+        Breach::Format(format, site) => {
+            (format!("Send a string in the format {}, such as {:?}.", format.name(), format.example()), site)
+        }
+        Breach::Length { allowed, actual, site } => {
+            let unit = match item.kind() {
+                aontu_data::Kind::List => "items",
+                aontu_data::Kind::Map => "keys",
+                _ => "characters",
+            };
+            (
+                format!(
+                    "Send {noun} whose number of {unit} is {}; this one has {actual}.",
+                    describe::count(allowed)
+                ),
+                site,
+            )
+        }
+    };
+    constraint(value, repair, site)
+}
+
+pub fn clash(value: &Value, clash: Clash, key: Option<&str>, container: Item<'_>, site: Site) -> Remark {
+    let name = |place: usize| match members(container).nth(place) {
+        Some((Crumb::Key(key), _)) => format!("member {}", quoted(key)),
+        _ => format!("item {place}"),
+    };
+    let repair = match (clash, key.map(quoted)) {
+        (Clash::Repeats { first, second }, None) => {
+            format!("Remove {}, which repeats {}.", name(second), name(first))
+        }
+        (Clash::Repeats { first, second }, Some(key)) => {
+            format!("Give {} a {key} that differs from that of {}.", name(second), name(first))
+        }
+        (Clash::Lacks(place), key) => {
+            format!("Give {} a {} of its own.", name(place), key.unwrap_or_default())
+        }
+    };
+    constraint(value, repair, site)
+}
+
+pub fn broken(check: &Check, broken: Broken<'_>, place: &Place<'_>, cause: Option<Cause>) -> Remark {
+    let brief = |value: &Value| excerpt::cut(describe::canon(value), excerpt::DATA);
+    let because_of = cause.as_ref().filter(|cause| !cause.is_missing).map(|cause| cause.data_path.clone());
+    let repair = match (&check.rule, broken, cause) {
+        (Rule::Must { message, .. }, _, Some(cause)) => format!("{} ({message})", located(cause, place)),
+        (Rule::When { condition, then, .. }, Broken::Unmet(unmet), Some(cause)) => {
+            let verb = if std::ptr::eq(unmet, &**then) { "meets" } else { "does not meet" };
+            format!("{} This is needed because the value {verb} {}.", located(cause, place), brief(condition))
+        }
+        (_, Broken::Key(..), Some(cause)) => {
+            format!("Rename the key at {}. {}", cause.data_path, cause.repair)
+        }
+        (_, _, Some(cause)) => located(cause, place),
+        (Rule::Nof { count, conditions }, Broken::Count(met), _) => {
+            let listed = describe::list(conditions.iter().map(|condition| brief(condition)), "and");
+            if count.whole_range().1.is_some_and(|most| most.is_zero()) {
+                format!("Send a value that meets none of these: {listed}")
+            } else {
+                format!("Send a value that meets {} of these, not {met}: {listed}", describe::count(count))
+            }
+        }
+        (Rule::Contains { condition, count }, Broken::Count(met), _) => {
+            format!(
+                "Send a list in which {} of the items meet {}; here {met} do.",
+                describe::count(count),
+                brief(&condition.value)
+            )
+        }
+        _ => format!("Send a value that meets {}.", check.canon()),
+    };
+    let (expected, note) = match &check.rule {
+        Rule::Must { condition, message } => (describe::canon(condition), Some(message.to_string())),
+        _ => (check.canon(), None),
+    };
+    Remark {
+        expected: Some(expected),
+        note,
+        site: Some((check.site, check.canon())),
+        because_of,
+        ..say(repair)
+    }
+}
+
+/// A cause's own repair, with its place if that lies deeper.
+fn located(cause: Cause, place: &Place<'_>) -> String {
+    if cause.data_path == place.path() {
+        cause.repair
+    } else {
+        format!("At {}: {}", cause.data_path, cause.repair)
+    }
+}
+
+pub fn no_alternative(value: &Value, place: &Place<'_>, cause: Option<Cause>) -> Remark {
+    say(cause.map_or_else(|| format!("Send {}.", describe::value(value)), |cause| located(cause, place)))
+}
+
+pub fn tag(tag: &Tag) -> Remark {
+    say(format!(
+        "Set {} to {}.",
+        quoted(&tag.key),
+        describe::list(tag.values.iter().map(describe::scalar), "or")
+    ))
+}
+
+pub fn ambiguous(alternatives: &[&Alternative]) -> Remark {
+    let options = describe::list(
+        alternatives.iter().map(|alternative| describe::value(&crate::shared::resolved(&alternative.value))),
+        "or",
+    );
+    say(format!("Add keys until the value is complete as {options}."))
+}
+
+pub fn missing(value: &Value, place: &Place<'_>, fillable: bool) -> Remark {
+    let member = match place.crumb() {
+        Some(Crumb::Key(key)) => format!("the key {}", quoted(key)),
+        Some(Crumb::Index(index)) => format!("item {index}"),
+        None => "the value".into(),
+    };
+    let detail =
+        fillable.then(|| "the data must state this itself; --fill would let the schema supply it".into());
+    Remark { detail, ..say(format!("Add {member}, with {} as its value.", describe::value(value))) }
+}
+
+pub fn undeclared(key: &str, meant: Option<&str>, fields: &[Field], seal: Site) -> Remark {
+    let declared = describe::keys(fields.iter().filter(|field| field.site != Site::NONE));
+    let repair = match meant {
+        Some(meant) => format!("Rename the key {} to {}, or remove it.", quoted(key), quoted(meant)),
+        None if declared.is_empty() => format!("Remove the key {}: no key is allowed here.", quoted(key)),
+        None => format!("Remove the key {}: only {declared} may be sent.", quoted(key)),
+    };
+    let note = meant.map(|meant| format!("did you mean {}?", quoted(meant)));
+    Remark { note, site: Some((seal, String::new())), ..say(repair) }
+}
+
+/// The repair and the note for a name that picks no child of the anchor.
+pub fn unknown_name(key: &str, name: &str, fields: &[Field]) -> (String, Option<String>) {
+    let names = || fields.iter().map(|field| field.key.as_str());
+    match nearest(name, names()).map(quoted) {
+        Some(meant) => (
+            format!("Set {} to a known name; the nearest is {meant}.", quoted(key)),
+            Some(format!("did you mean {meant}?")),
+        ),
+        None => (format!("Set {} to {}.", quoted(key), describe::list(names().map(quoted), "or")), None),
+    }
+}
+
+pub fn extra_items(allowed: usize, seal: Site) -> Remark {
+    Remark {
+        site: Some((seal, String::new())),
+        ..say(format!("Remove this item and all after it: the list has room for {allowed}."))
+    }
+}
+
+pub fn exact_length(length: usize) -> Remark {
+    say(format!("Send a list whose number of items is exactly {length}."))
+}
+
+pub fn link() -> Remark {
+    say("Send this document as language text: only path() makes an address, and inert data has none.".into())
+}
+
+pub fn waiting(expressions: &[String]) -> Remark {
+    say(format!("Send the values that this rule reads: {}", expressions.join(" & ")))
+}
+
+pub fn conflict(error: &Error) -> Remark {
+    let site = error.sites.iter().find(|(site, _)| *site != Site::NONE).cloned();
+    let repair = match &error.note {
+        Some(note) => format!("Change the values that this one is worked out from ({note})."),
+        None => {
+            "Change the values that this one is worked out from: together they admit nothing here.".into()
+        }
+    };
+    Remark {
+        expected: error.expected.clone(),
+        note: error.note.clone(),
+        detail: Some(excerpt::cut(error.detail.clone(), excerpt::SCHEMA)),
+        site,
+        ..say(repair)
+    }
+}
+
+pub fn deprecated(deprecation: &Deprecation) -> Remark {
+    let (message, repair) = deprecation_message(deprecation);
+    Remark { warning: Some(message), ..say(repair) }
+}
+
+/// The message and the repair.
+pub fn deprecation_message(deprecation: &Deprecation) -> (String, String) {
+    let mut message = String::from("deprecated");
+    message.extend(deprecation.message.iter().map(|text| format!(": {text}")));
+    message.extend(deprecation.replacement.iter().map(|text| format!(" (use {text})")));
+    message.extend(deprecation.since.iter().map(|text| format!(" (since {text})")));
+    let repair = match &deprecation.replacement {
+        Some(replacement) => format!("Use {replacement} instead."),
+        None => "Stop sending this when you can.".into(),
+    };
+    (message, repair)
+}

@@ -1,0 +1,53 @@
+//! `unique()` and `unique(key)`.
+
+use std::hash::BuildHasher;
+
+use aontu_data::Item;
+use foldhash::quality::RandomState;
+
+use super::members;
+
+/// Up to this many members, comparing each pair beats hashing.
+const FEW: usize = 6;
+
+/// By the members' places in source order.
+#[derive(Clone, Copy, Debug)]
+pub enum Clash {
+    Lacks(usize),
+    Repeats { first: usize, second: usize },
+}
+
+/// The members seen so far, as a hash, a place and an id.
+#[derive(Debug, Default)]
+pub struct Sightings(Vec<(u64, u32, u32)>);
+
+impl Sightings {
+    /// The first member that repeats an earlier one, or else that lacks the key.
+    pub fn clash(&mut self, container: Item<'_>, key: Option<&str>, steps: &mut u64) -> Option<Clash> {
+        let hasher = (container.len() > FEW).then(RandomState::default);
+        let mut lacking = None;
+        self.0.clear();
+        for ((_, member), place) in members(container).zip(0..) {
+            match key.map_or(Some(member), |key| member.get(key)) {
+                Some(item) => {
+                    self.0.push((hasher.as_ref().map_or(0, |hasher| hasher.hash_one(item)), place, item.id()))
+                }
+                None => lacking = lacking.or(Some(Clash::Lacks(place as usize))),
+            }
+        }
+        if hasher.is_some() {
+            self.0.sort_unstable();
+        }
+        *steps += self.0.len() as u64;
+        let first_repeat = |alike: &[(u64, u32, u32)]| {
+            alike.iter().enumerate().find_map(|(count, &(_, second, id))| {
+                *steps += count as u64;
+                let (_, first, _) =
+                    alike[..count].iter().find(|earlier| container.at(earlier.2) == container.at(id))?;
+                Some((second as usize, *first as usize))
+            })
+        };
+        let repeat = self.0.chunk_by(|a, b| a.0 == b.0).filter_map(first_repeat).min();
+        repeat.map(|(second, first)| Clash::Repeats { first, second }).or(lacking)
+    }
+}
