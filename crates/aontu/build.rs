@@ -1,0 +1,65 @@
+//! Links the executables statically on GNU/Linux, still position-independent. The dynamic loader would
+//! otherwise cost a cold `vet` more than all of its own work.
+//!
+//! `-C target-feature=+crt-static` in a Cargo configuration cannot do this: `cargo install` does not read a
+//! package's configuration, and the flag breaks procedural macros unless every build names its target.
+//! Set `AONTU_DYNAMIC=1` to link in the usual way.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
+
+/// The standard library asks for these shared libraries. Linker scripts of the same names, found first,
+/// stand the static ones in for them.
+const STAND_INS: [(&str, &str); 7] = [
+    ("libc.so", "GROUP(-l:libc.a -l:libgcc_eh.a -l:libgcc.a)"),
+    ("libgcc_s.so", "GROUP(-l:libgcc_eh.a -l:libgcc.a)"),
+    ("libdl.so", "INPUT(-l:libdl.a)"),
+    ("libm.so", "INPUT(-l:libm.a)"),
+    ("libpthread.so", "INPUT(-l:libpthread.a)"),
+    ("librt.so", "INPUT(-l:librt.a)"),
+    ("libutil.so", "INPUT(-l:libutil.a)"),
+];
+
+/// It needs what a faulty link breaks first: relocated data, threads and unwinding.
+const PROBE: &str = "fn main() {
+    assert!(std::thread::spawn(|| std::panic::resume_unwind(Box::new(()))).join().is_err());
+    println!();
+}";
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-env-changed=AONTU_DYNAMIC");
+    let variable = |name| env::var(name).unwrap_or_default();
+    let native = variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
+    // A custom linker, a sanitiser or a chosen C runtime is the builder's own arrangement.
+    let flags = variable("CARGO_ENCODED_RUSTFLAGS");
+    let arranged = !variable("RUSTC_LINKER").is_empty()
+        || ["link", "sanitizer", "crt-static"].iter().any(|flag| flags.contains(flag));
+    if !native || arranged || !variable("AONTU_DYNAMIC").is_empty() {
+        return Ok(());
+    }
+
+    let folder = PathBuf::from(variable("OUT_DIR"));
+    for (name, script) in STAND_INS {
+        fs::write(folder.join(name), script)?;
+    }
+    fs::write(folder.join("probe.rs"), PROBE)?;
+    let search = format!("-L{}", folder.display());
+    // Packed relocations need glibc 2.36, and a system may have no static C library at all.
+    let packed = ["-static-pie", &search, "-Wl,-z,pack-relative-relocs"];
+    let working = [&packed[..], &packed[..2]].into_iter().find(|arguments| runs(&folder, arguments));
+    for argument in working.unwrap_or_default() {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
+    Ok(())
+}
+
+/// Whether a program linked with these arguments builds and runs here.
+fn runs(folder: &Path, arguments: &[&str]) -> bool {
+    let succeeds = |command: &mut Command| command.output().is_ok_and(|output| output.status.success());
+    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
+    rustc.arg(folder.join("probe.rs")).arg("--out-dir").arg(folder);
+    rustc.args(arguments.iter().map(|argument| format!("-Clink-arg={argument}")));
+    succeeds(&mut rustc) && succeeds(&mut Command::new(folder.join("probe")))
+}

@@ -1,0 +1,23 @@
+//! The verb table. A verb is one file here, one `mod` line and one row.
+
+mod eval;
+mod hash;
+mod model_get;
+
+use super::Entry;
+
+/// What `aontu FILE` does.
+pub(super) const BARE: Entry = Entry::of::<eval::Eval>();
+
+/// In the order that help lists them. A two-word verb follows the verb that is its first word, if there is one.
+#[rustfmt::skip]
+pub(super) const VERBS: &[Entry] = &[
+    Entry::of::<model_get::Get>(),
+    Entry::of::<hash::Hash>(),
+];
+
+/// First words that are no verb by themselves.
+pub(super) const GROUPS: &[(&str, &str)] = &[
+    ("model", "Read, explain or change one value of a document: get, why, set"),
+    ("tools", "Turn a registry into a model's tool list, or a tool list into a registry: export, import"),
+];

@@ -1,0 +1,5 @@
+#![allow(clippy::unwrap_used, reason = "test helpers")]
+#![allow(dead_code, reason = "each module uses its own part of the support")]
+
+mod command_line;
+mod support;
