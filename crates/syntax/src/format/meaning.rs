@@ -132,3 +132,30 @@ impl<'t> Walk<'t> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::parse;
+
+    fn same(before: &str, after: &str) -> bool {
+        super::same(&parse(before).unwrap(), &parse(after).unwrap())
+    }
+
+    #[test]
+    fn only_layout_may_differ() {
+        assert!(same("{'a': {b: {c: 1, d: 2}}}", "a: b: c: 1  a: b: d: 2"));
+        for (before, after) in [
+            ("a: {b: 1}  c: 2", "a: {b: 1, c: 2}"),
+            ("a: b: 1  a?: c: 2", "a: {b: 1, c: 2}"),
+            ("[a: b: 1, a: c: 2]", "[a: {b: 1, c: 2}]"),
+            ("a: {b: 1} | 2", "a: b: 1 | 2"),
+            ("[1, +2]", "[1 +2]"),
+            ("[x, .y]", "[x .y]"),
+            ("a: 'true'", "a: true"),
+            ("a: ..b", "a: .b"),
+            ("{%a} = @'f'", "{%a: %b} = @'f'"),
+        ] {
+            assert!(!same(before, after), "{before}");
+        }
+    }
+}
