@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aontu_data::{Format, Tape};
-use aontu_eval::{Model, NoIncludes, Path, Source};
+use aontu_eval::{Code, Model, NoIncludes, Path, Source};
 use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Scratch};
 use fastrand::Rng;
 
@@ -82,10 +82,13 @@ fn filling_everything_admits_what_unification_does() {
             let data = generator.data(&schema, &schema, 0);
             let unified = checker.check_language(Source::new("d.aon", data.clone()), &mut NoIncludes, None);
             let judged = checker.check(data.as_bytes(), &mut scratch);
-            // A union is complete for the judge once one alternative is, and for unification only when all are.
-            let is_ambiguous =
-                unified.findings.iter().any(|finding| finding.code == aontu_eval::Code::DisjunctNoGen);
-            let agree = judged.verdict == unified.verdict || (is_ambiguous && judged.is_valid());
+            // Unification needs every alternative that is left to be complete, and it looks into an absent union.
+            let is_open = |outcome: &Outcome<'_>| {
+                outcome.findings.iter().any(|finding| finding.code == Code::DisjunctNoGen)
+            };
+            let agree = judged.verdict == unified.verdict
+                || (is_open(&unified) && judged.is_valid())
+                || (is_open(&judged) && !unified.is_valid());
             assert!(
                 agree,
                 "seed {seed}: {} on {data}\n{:?}\n{:?}",
