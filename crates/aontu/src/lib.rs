@@ -4,3 +4,4 @@ pub mod cli;
 
 pub use aontu_eval::{Algorithm, Error, Failure, Layout, Loader, Model, NoIncludes, Path, Source};
 pub use aontu_files::{FileLoader, Includes, Trust};
+pub use aontu_vet::{Checker, Filling, Finding, Options, Outcome, Scratch, Verdict};

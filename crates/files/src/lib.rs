@@ -8,7 +8,7 @@ mod trust;
 mod write;
 
 pub use loader::{FileLoader, Located};
-pub use read::{FileError, STDIN_NAME, TEXT_LIMIT, read, read_source, read_text};
+pub use read::{FileError, STDIN_NAME, TEXT_LIMIT, read, read_cut, read_source, read_text};
 pub use revision::RevisionLoader;
 pub use snapshot::Snapshot;
 pub use trust::{Includes, Trust};

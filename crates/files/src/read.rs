@@ -21,7 +21,7 @@ pub enum FileError {
 
 /// Reads a file, or standard input for `-`. A longer one than `limit` bytes is refused.
 pub fn read(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
-    let bytes = read_named(path, limit)?;
+    let bytes = read_cut(path, limit)?;
     if bytes.len() as u64 > limit {
         return Err(FileError::TooLarge { path: path.into(), limit });
     }
@@ -37,7 +37,7 @@ pub fn read_text(path: &Path) -> Result<String, FileError> {
 /// Reads language text from a file, or from standard input for `-`. Text over the limit is cut just
 /// past it, so that the evaluator refuses it with an ordinary finding.
 pub fn read_source(path: &Path) -> Result<Source, FileError> {
-    let bytes = read_named(path, TEXT_LIMIT)?;
+    let bytes = read_cut(path, TEXT_LIMIT)?;
     if is_stdin(path) {
         return Ok(Source::new(STDIN_NAME, bytes));
     }
@@ -51,7 +51,8 @@ pub(crate) fn is_stdin(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-fn read_named(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
+/// Like `read`, but a longer file is cut just past the limit, for a reader that refuses it in its own words.
+pub fn read_cut(path: &Path, limit: u64) -> Result<Vec<u8>, FileError> {
     let bytes = if is_stdin(path) { read_past(io::stdin().lock(), 0, limit) } else { read_file(path, limit) };
     bytes.map_err(|error| FileError::Read(path.into(), error))
 }

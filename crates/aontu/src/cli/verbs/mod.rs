@@ -3,6 +3,7 @@
 mod eval;
 mod hash;
 mod model_get;
+mod vet;
 
 use super::Entry;
 
@@ -12,6 +13,7 @@ pub(super) const BARE: Entry = Entry::of::<eval::Eval>();
 /// In the order that help lists them. A two-word verb follows the verb that is its first word, if there is one.
 #[rustfmt::skip]
 pub(super) const VERBS: &[Entry] = &[
+    Entry::of::<vet::Vet>(),
     Entry::of::<model_get::Get>(),
     Entry::of::<hash::Hash>(),
 ];
