@@ -14,7 +14,7 @@ mod spelling;
 pub use diagnose::{ErrorKind, SyntaxError};
 pub use format::{FormatError, Lint, format, lint};
 pub use lexer::{Kind as TokenKind, Token};
-pub use spelling::{KEYWORDS, is_bare_key, is_bare_step, is_bare_value, quote};
+pub use spelling::{KEYWORDS, is_bare_key, is_bare_step, is_bare_value, quote, unquote};
 
 use chumsky::error::EmptyErr;
 

@@ -93,9 +93,9 @@ pub(crate) fn escape(text: &str) -> Option<(char, usize)> {
     Some((char::from_u32(code)?, length))
 }
 
-/// The string that a token spells, whether bare or quoted. The lexer has checked its escapes.
+/// The string that a token spells, whether bare or quoted. A bad escape, which the lexer refuses, is U+FFFD.
 #[inline]
-pub(crate) fn unquote(token: &str) -> Cow<'_, str> {
+pub fn unquote(token: &str) -> Cow<'_, str> {
     match token.as_bytes() {
         [b'"' | b'\'' | b'`', ..] => unescape(token),
         _ => Cow::Borrowed(token),

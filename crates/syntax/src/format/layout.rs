@@ -42,6 +42,8 @@ pub struct Block<'s> {
     pub lines: Vec<Line<'s>>,
     /// Comments after the last line, as in [`Line::before`].
     pub closing: Vec<&'s str>,
+    /// It could not merge with the map before it, as parts of it might if it were split.
+    pub stays_whole: bool,
 }
 
 /// An entry of a map, an item of a list, or an argument.
@@ -84,7 +86,8 @@ impl<'s> Node<'s> {
     /// The one pair of a map that can drop its braces, comments aside.
     pub fn only_pair(&self) -> Option<&Line<'s>> {
         match &self.shape {
-            Shape::Map(Block { opening: None, lines, closing }) if closing.is_empty() => match &lines[..] {
+            Shape::Map(Block { opening: None, lines, closing, .. }) if closing.is_empty() => match &lines[..]
+            {
                 [line @ Line { head: Head::Key { .. } | Head::Alias(_), .. }] => Some(line),
                 _ => None,
             },
@@ -180,16 +183,20 @@ impl<'s> Line<'s> {
         let has_room = |block: &Block, comment: Option<&str>| {
             comment.is_none() || block.lines.last().is_some_and(|last| last.after.is_none())
         };
-        if !(self.head.parts() == next.head.parts()
-            && self.inside.is_empty()
+        if self.head.parts() != next.head.parts() {
+            return Some(next);
+        }
+        if !(self.inside.is_empty()
             && next.inside.is_empty()
             && ours.closing.is_empty()
             && theirs.opening.is_none()
             && theirs.closing.is_empty()
             && (next.before.is_empty() || !(ours.lines.is_empty() || theirs.lines.is_empty()))
             && has_room(ours, self.after)
-            && has_room(theirs, next.after))
+            && has_room(theirs, next.after)
+            && (theirs.templates() == 0 || ours.templates() == 0))
         {
+            theirs.stays_whole = true;
             return Some(next);
         }
         for (block, comment) in [(&mut *ours, self.after.take()), (&mut *theirs, next.after)] {
@@ -208,6 +215,11 @@ impl<'s> Line<'s> {
 impl Block<'_> {
     pub fn is_empty(&self) -> bool {
         self.lines.is_empty() && !self.has_notes()
+    }
+
+    /// Two templates of one map are not hashed as two maps with one each, so they are never joined or parted.
+    pub fn templates(&self) -> usize {
+        self.lines.iter().filter(|line| matches!(line.head, Head::Template)).count()
     }
 
     /// Whether it holds a comment or a blank line of its own.

@@ -11,7 +11,7 @@ pub fn same(before: &Expr, after: &Expr) -> bool {
 enum Step<'t> {
     Mark(&'static str),
     Text(&'t str),
-    Levels(u32),
+    Count(u32),
     /// Into and out of a plain map under a key that may be optional.
     Enter(&'t str, bool),
     Leave(&'t str, bool),
@@ -60,7 +60,7 @@ impl<'t> Walk<'t> {
             ExprKind::AliasSet(names) => self.names("set", names),
             ExprKind::Reference(Origin::Root, steps) => self.names("$", steps),
             ExprKind::Reference(Origin::Up(levels), steps) => {
-                self.0.push(Step::Levels(*levels));
+                self.0.push(Step::Count(*levels));
                 self.names(".", steps);
             }
             ExprKind::Include(include) => {
@@ -71,7 +71,7 @@ impl<'t> Walk<'t> {
             }
             ExprKind::Map(entries) => {
                 self.0.push(Step::Mark("{"));
-                entries.iter().for_each(|entry| self.entry(entry));
+                self.entries(entries);
                 self.0.push(Step::Mark("end"));
             }
             ExprKind::List(items) => {
@@ -103,6 +103,18 @@ impl<'t> Walk<'t> {
         }
     }
 
+    fn entries(&mut self, entries: &'t [Entry]) {
+        let mut templates = 0;
+        for entry in entries {
+            // Which templates share a map counts in the hash.
+            if let Entry::Template(_) = entry {
+                templates += 1;
+                self.0.push(Step::Count(templates));
+            }
+            self.entry(entry);
+        }
+    }
+
     fn entry(&mut self, entry: &'t Entry) {
         match entry {
             // Leaving a key and entering it again is the same as staying: `a: b: 1  a: c: 2`.
@@ -111,7 +123,7 @@ impl<'t> Walk<'t> {
                 if self.0.pop_if(|last| *last == leave).is_none() {
                     self.0.push(Step::Enter(&key.text, *optional));
                 }
-                entries.iter().for_each(|entry| self.entry(entry));
+                self.entries(entries);
                 self.0.push(leave);
             }
             Entry::Field { key, optional, value } => {
@@ -149,6 +161,7 @@ mod tests {
             ("a: b: 1  a?: c: 2", "a: {b: 1, c: 2}"),
             ("[a: b: 1, a: c: 2]", "[a: {b: 1, c: 2}]"),
             ("a: {b: 1} | 2", "a: b: 1 | 2"),
+            ("a: {&: x}  a: {&: y}", "a: {&: x, &: y}"),
             ("[1, +2]", "[1 +2]"),
             ("[x, .y]", "[x .y]"),
             ("a: 'true'", "a: true"),

@@ -143,11 +143,14 @@ impl Printer {
                 self.block(block, ["{", "}"], indent, Lines::Entries);
                 self.trailing(after);
             }
-            Shape::Map(Block { opening: None, lines, closing }) if closing.is_empty() => {
+            Shape::Map(block @ Block { opening: None, lines, closing, stays_whole })
+                if closing.is_empty() =>
+            {
                 let (last, _) = lines.split_last()?;
                 // Formatting again would join these lines under the comment, as if it were about them all.
                 let rejoins = value.only_pair().is_none() && width_below_comments(value) <= room;
-                if rejoins || (after.is_some() && last.after.is_some()) {
+                let indivisible = lines.len() > 1 && (*stays_whole || block.templates() > 1);
+                if rejoins || indivisible || (after.is_some() && last.after.is_some()) {
                     return None;
                 }
                 for inner in lines {
@@ -348,7 +351,7 @@ fn statement_width(line: &Line) -> usize {
 
 /// The width of a map once the comments above its first statement have moved out of it.
 fn width_below_comments(node: &Node) -> usize {
-    let Shape::Map(Block { opening: None, lines, closing }) = &node.shape else { return node.width };
+    let Shape::Map(Block { opening: None, lines, closing, .. }) = &node.shape else { return node.width };
     let Some((first, rest)) = lines.split_first().filter(|_| closing.is_empty()) else { return node.width };
     if lines.iter().any(|line| line.after.is_some()) || rest.iter().any(|line| !line.before.is_empty()) {
         return node.width;

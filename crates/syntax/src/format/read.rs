@@ -135,7 +135,7 @@ impl<'s> Reader<'s> {
         }
         let mut closing = self.notes_before(end, lines.is_empty());
         closing.pop_if(|note| note.is_empty());
-        Block { opening: None, lines, closing }
+        Block { lines, closing, ..Block::default() }
     }
 
     fn line(&mut self, member: Member<'s>) -> Line<'s> {

@@ -30,6 +30,7 @@ fn keys_join_and_repeat() {
         ("s:{a:~ b:~ c:{x:1 y:2}} t:1", "s: a: ~\ns: b: ~\ns: c: { x:1 y:2 }\n\nt: 1\n"),
         ("s:{&:{} a:{x:~ y:~ z:~}}", "s: { &: {} }\ns: a: {\n  x: ~\n  y: ~\n  z: ~\n}\n"),
         ("s:a:1 s:b:[~ ~ ~]", "s: {\n  a: 1\n  b: [\n    ~\n    ~\n    ~\n  ]\n}\n"),
+        ("s:{&:1} s:a:1 s:{&:2}", "s: { &: 1 a:1 }\ns: { &: 2 }\n"),
         ("s:close({a:x:1 a:y:2})", "s: close({ a:x:1 a:y:2 })\n"),
     ]);
 }
