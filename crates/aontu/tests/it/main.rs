@@ -2,5 +2,9 @@
 #![allow(dead_code, reason = "each module uses its own part of the support")]
 
 mod command_line;
+mod fmt;
+mod help;
+#[cfg(feature = "lsp")]
+mod lsp;
 mod support;
 mod vet;

@@ -1,7 +1,15 @@
 //! The verb table. A verb is one file here, one `mod` line and one row.
 
+mod completions;
 mod eval;
+mod explain;
+mod fmt;
 mod hash;
+mod help;
+mod init;
+#[cfg(feature = "lsp")]
+mod lsp;
+mod man;
 mod model_get;
 mod vet;
 
@@ -16,6 +24,14 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<vet::Vet>(),
     Entry::of::<model_get::Get>(),
     Entry::of::<hash::Hash>(),
+    Entry::of::<fmt::Fmt>(),
+    #[cfg(feature = "lsp")]
+    Entry::of::<lsp::Lsp>(),
+    Entry::of::<init::Init>(),
+    Entry::of::<explain::Explain>(),
+    Entry::of::<help::Help>(),
+    Entry::of::<completions::Completions>(),
+    Entry::of::<man::Man>(),
 ];
 
 /// First words that are no verb by themselves.
