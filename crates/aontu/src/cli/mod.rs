@@ -2,7 +2,9 @@
 
 mod documents;
 mod frames;
+mod importing;
 mod reply;
+mod server_tools;
 mod verbs;
 
 use std::ffi::OsString;

@@ -4,6 +4,7 @@
 mod command_line;
 mod fmt;
 mod help;
+mod importing;
 #[cfg(feature = "lsp")]
 mod lsp;
 mod support;

@@ -7,10 +7,13 @@ mod fmt;
 mod hash;
 mod help;
 mod init;
+mod jsonschema;
+mod jsonschema_import;
 #[cfg(feature = "lsp")]
 mod lsp;
 mod man;
 mod model_get;
+mod tools_import;
 mod vet;
 
 use super::Entry;
@@ -32,6 +35,9 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<help::Help>(),
     Entry::of::<completions::Completions>(),
     Entry::of::<man::Man>(),
+    Entry::of::<tools_import::Import>(),
+    Entry::of::<jsonschema::JsonSchema>(),
+    Entry::of::<jsonschema_import::Import>(),
 ];
 
 /// First words that are no verb by themselves.
