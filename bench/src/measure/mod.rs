@@ -1,0 +1,20 @@
+//! The measurements, each of which prints its own tables.
+
+mod cold;
+mod document;
+mod generate;
+mod scale;
+mod stream;
+
+use crate::{Bench, Outcome};
+
+type Measurement = fn(&Bench) -> Outcome;
+
+#[rustfmt::skip]
+pub const ALL: &[(&str, Measurement)] = &[
+    ("cold", cold::measure),
+    ("stream", stream::measure),
+    ("scale", scale::measure),
+    ("document", document::measure),
+    ("generate", generate::measure),
+];
