@@ -177,6 +177,9 @@ codes! {
     EmptySchema "empty_schema" Parse
         "The schema file declares nothing, which is more likely an accident than a wish to admit \
          everything. Check that it is the right file; to admit any value, write `top`."
+    Registry "registry" Parse
+        "A registry's policy is malformed, misspelt or has no value. Nothing starts until it is corrected, \
+         as a policy that cannot be read would otherwise admit what it was meant to refuse."
     PatchAssignment "patch_assignment" Parse
         "An assignment is a path, `=` and one value, as in `$.server.port=443`."
     ScalarValue "scalar_value" Conflict

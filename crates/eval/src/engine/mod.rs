@@ -16,6 +16,7 @@ mod evaluate;
 mod fit;
 mod form;
 mod freeze;
+mod lengths;
 mod meet;
 mod provenance;
 mod reference;

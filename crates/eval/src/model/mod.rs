@@ -1,5 +1,6 @@
 //! A document, evaluated once and frozen.
 
+mod lengths;
 mod pin;
 mod specialise;
 mod unify;

@@ -1,0 +1,195 @@
+//! Completing a call's arguments with identity and defaults, and vetting the result.
+
+use aontu_data::{Format, Item, Kind, Tape, write_json_string};
+use aontu_eval::{Path, Step};
+use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Verdict};
+
+use crate::explain::Problems;
+use crate::{Call, Refusal, RefusalCode, Registry, Session, Tool, Vetted, nulls, quoted, same_but_for_case};
+
+const MAX_FINDINGS: usize = 100;
+
+/// The buffers that one thread reuses from call to call.
+#[derive(Debug, Default)]
+pub struct Scratch {
+    /// `{"tool":...,"arguments":...}`, the form that `guard.<tool>` describes, and its tokens.
+    text: String,
+    tape: Tape,
+    spare: String,
+    vet: aontu_vet::Scratch,
+}
+
+/// A tool's anchors: `argschemas.<tool>`, and then `guard.<tool>` if it exists.
+#[derive(Debug)]
+pub struct Checkers(Vec<Stage>);
+
+#[derive(Debug)]
+struct Stage {
+    /// It judges the whole call, and not the arguments alone.
+    takes_call: bool,
+    filling: Checker,
+    exact: Checker,
+}
+
+pub fn require_an_object(arguments: Option<Item<'_>>) -> Result<(), Refusal> {
+    let message = match arguments.map(|arguments| arguments.kind()) {
+        None | Some(Kind::Map) => return Ok(()),
+        Some(Kind::Text) => "The arguments must be an object: send the object itself, not a string of it.",
+        Some(_) => "The arguments must be an object, with a key for each argument.",
+    };
+    Err(Refusal::new(RefusalCode::InvalidRequest, message))
+}
+
+/// The arguments as they are to be dispatched, or all that is wrong with them.
+pub fn vet<'d>(
+    registry: &Registry,
+    tool: &'d Tool,
+    session: &Session,
+    call: Call<'_>,
+    scratch: &'d mut Scratch,
+) -> Result<Vetted<'d>, Refusal> {
+    let checkers = tool.checkers.get_or_init(|| Checkers::new(registry, tool).map(Box::new));
+    let Checkers(stages) = checkers.as_deref().ok_or_else(unjudged)?;
+    let mut problems = Problems::new(tool, call, session);
+    let mut is_changed = scratch.compose(tool, call, Some(session))? || !tool.from_identity.is_empty();
+    let mut is_filled = false;
+    for stage in stages {
+        is_filled |= scratch.check(tool, stage, &stage.filling, &mut problems)?;
+    }
+    if is_filled && problems.is_empty() {
+        // A filled value may break a rule that the other anchor states, or one that reads it.
+        for stage in stages {
+            scratch.check(tool, stage, &stage.exact, &mut problems)?;
+        }
+        is_changed = true;
+    }
+    if problems.is_empty() {
+        let arguments = arguments_of(scratch.tape.root(&scratch.text))?;
+        return Ok(Vetted { tool, arguments, is_changed });
+    }
+    if !tool.from_identity.is_empty() {
+        // What is found with the session left out cannot hold one of its values, even a derived one.
+        let mut public = Problems::new(tool, call, session);
+        scratch.compose(tool, call, None)?;
+        for stage in stages {
+            scratch.check(tool, stage, &stage.filling, &mut public)?;
+        }
+        problems.keep_private(public);
+    }
+    Err(problems.into_refusal())
+}
+
+/// Whether the key names an argument that the session fills, or would to a server that ignores letter case.
+pub fn is_identity_key(tool: &Tool, key: &str) -> bool {
+    let is_alike = tool.from_identity.iter().any(|filled| same_but_for_case(&filled.argument, key));
+    is_alike && (tool.fills_from_identity(key) || tool.arguments.child(&Step::from(key)).is_none())
+}
+
+fn arguments_of(call: Option<Item<'_>>) -> Result<Item<'_>, Refusal> {
+    call.and_then(|call| call.get("arguments")).ok_or_else(unjudged)
+}
+
+#[cold]
+fn unjudged() -> Refusal {
+    Refusal::new(RefusalCode::InternalError, "The call could not be judged.")
+}
+
+impl Checkers {
+    fn new(registry: &Registry, tool: &Tool) -> Option<Checkers> {
+        let stage = |section: &str| {
+            let checker = |filling| {
+                let anchor = Path::from_iter([Step::from(section), Step::Key(tool.name.clone())]);
+                let options = Options { filling, max_findings: MAX_FINDINGS, ..Options::default() };
+                Checker::new(registry.model().clone(), anchor, options).ok()
+            };
+            Some(Stage {
+                takes_call: section == "guard",
+                filling: checker(Filling::Stated)?,
+                exact: checker(Filling::Nothing)?,
+            })
+        };
+        let sections = std::iter::once("argschemas").chain(tool.is_guarded.then_some("guard"));
+        sections.map(stage).collect::<Option<_>>().map(Checkers)
+    }
+}
+
+impl Scratch {
+    /// Writes the caller's arguments and then the session's. The answer says whether a null was dropped.
+    fn compose(&mut self, tool: &Tool, call: Call<'_>, session: Option<&Session>) -> Result<bool, Refusal> {
+        let text = &mut self.text;
+        open_call(text, tool);
+        text.push('{');
+        let (start, mut dropped) = (text.len(), false);
+        let begin_member = |text: &mut String| text.push_str(if text.len() > start { "," } else { "" });
+        if let Some(arguments) = call.arguments {
+            let schemas = if call.null_is_absent {
+                nulls::maps_for(std::slice::from_ref(&tool.arguments), arguments)
+            } else {
+                Vec::new()
+            };
+            for (key, value) in arguments.entries().filter(|(key, _)| !is_identity_key(tool, key)) {
+                if nulls::means_absent(&schemas, key, value) {
+                    dropped = true;
+                    continue;
+                }
+                begin_member(text);
+                dropped |= nulls::write_member(&schemas, key, value, text);
+            }
+        }
+        for filled in &tool.from_identity {
+            if let Some(json) = session.and_then(|session| session.field(&filled.session_field)) {
+                begin_member(text);
+                write_json_string(text, &filled.argument);
+                text.extend([":", json]);
+            }
+        }
+        text.push_str("}}");
+        self.read().map(|()| dropped)
+    }
+
+    fn read(&mut self) -> Result<(), Refusal> {
+        self.tape.read_str(&self.text, Format::Json).map(drop).map_err(|error| {
+            Refusal::new(RefusalCode::InvalidRequest, format!("The completed call is past a limit: {error}."))
+        })
+    }
+
+    /// Vets the call at one anchor, and takes up what that fills. The answer says whether it filled anything.
+    fn check(
+        &mut self,
+        tool: &Tool,
+        stage: &Stage,
+        checker: &Checker,
+        problems: &mut Problems<'_>,
+    ) -> Result<bool, Refusal> {
+        let call = self.tape.root(&self.text).ok_or_else(unjudged)?;
+        let subject = if stage.takes_call { call } else { arguments_of(Some(call))? };
+        let outcome: Outcome<'_> = checker.check_item(subject, Origin::named("call"), &mut self.vet);
+        if outcome.verdict != Verdict::Valid {
+            problems.add(&outcome, stage.takes_call);
+            return Ok(false);
+        }
+        if !outcome.has_filled() {
+            return Ok(false);
+        }
+        self.spare.clear();
+        if !stage.takes_call {
+            open_call(&mut self.spare, tool);
+        }
+        if !outcome.write_dispatched(&mut self.spare) {
+            return Err(Refusal::new(
+                RefusalCode::InternalError,
+                format!("The call of {} could not be completed.", quoted(&tool.name)),
+            ));
+        }
+        self.spare.push_str(if stage.takes_call { "" } else { "}" });
+        std::mem::swap(&mut self.text, &mut self.spare);
+        self.read().map(|()| true)
+    }
+}
+
+fn open_call(text: &mut String, tool: &Tool) {
+    text.clear();
+    text.push_str(r#"{"tool":"#);
+    write_json_string(text, &tool.name);
+    text.push_str(r#","arguments":"#);
+}

@@ -1,0 +1,135 @@
+//! What goes into the gate, and what comes out.
+
+use aontu_data::Item;
+use aontu_vet::Finding;
+
+use crate::Tool;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'c> {
+    pub tool: &'c str,
+    /// `None` stands for `{}`.
+    pub arguments: Option<Item<'c>>,
+    pub approval: Approval,
+    /// A null for an optional argument that admits no null means "not given", as in OpenAI's strict mode.
+    pub null_is_absent: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Approval {
+    NotGiven,
+    Given,
+    /// The host asks the user and then runs the call without coming back, so asking spends a token.
+    LeftToHost,
+}
+
+#[must_use]
+#[derive(Debug)]
+pub enum Decision<'d> {
+    Allow(Vetted<'d>),
+    /// Nothing is wrong but for the lack of approval. A door that cannot ask gives the refusal.
+    Ask(Vetted<'d>, Refusal),
+    Refuse(Refusal),
+}
+
+/// A call whose arguments are complete and valid. Only the gate makes one.
+#[derive(Clone, Copy, Debug)]
+pub struct Vetted<'d> {
+    pub(crate) tool: &'d Tool,
+    pub(crate) arguments: Item<'d>,
+    pub(crate) is_changed: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Refusal {
+    pub code: RefusalCode,
+    /// Every problem found, for the model to act on. It never shows a session's values.
+    pub message: String,
+    /// Their data paths start at the arguments.
+    pub findings: Vec<Finding>,
+    /// With `RateLimited`: the whole seconds until a call would be admitted.
+    pub retry_after: Option<u64>,
+}
+
+/// Where several apply, the first is the answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RefusalCode {
+    InvalidJson,
+    InvalidRequest,
+    UnknownQuery,
+    RoleNotAllowed,
+    ArgumentNotAllowed,
+    MissingArgument,
+    IdentityRequired,
+    InvalidArgument,
+    ApprovalRequired,
+    RateLimited,
+    /// The call could not be judged, counted or recorded.
+    InternalError,
+}
+
+impl<'c> Call<'c> {
+    pub fn new(tool: &'c str, arguments: Option<Item<'c>>) -> Call<'c> {
+        Call { tool, arguments, approval: Approval::NotGiven, null_is_absent: false }
+    }
+}
+
+impl<'d> Vetted<'d> {
+    pub fn tool(&self) -> &'d Tool {
+        self.tool
+    }
+
+    /// What to dispatch: the caller's text for each value, then identity and defaults. Its `raw` is compact JSON.
+    pub fn arguments(&self) -> Item<'d> {
+        self.arguments
+    }
+
+    /// Whether the arguments differ from those that were sent.
+    pub fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+}
+
+impl Refusal {
+    pub fn new(code: RefusalCode, message: impl Into<String>) -> Refusal {
+        Refusal { code, message: message.into(), findings: Vec::new(), retry_after: None }
+    }
+}
+
+/// What a model is told. Some providers' replies have no error flag, so it says that nothing ran.
+impl std::fmt::Display for Refusal {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "The tool did not run ({}). {}", self.code.name(), self.message)
+    }
+}
+
+impl RefusalCode {
+    pub fn name(self) -> &'static str {
+        self.row().0
+    }
+
+    /// The exit code of `aontu guard`.
+    pub fn exit_code(self) -> u8 {
+        self.row().1
+    }
+
+    pub fn http_status(self) -> u16 {
+        self.row().2
+    }
+
+    fn row(self) -> (&'static str, u8, u16) {
+        match self {
+            RefusalCode::InvalidJson => ("INVALID_JSON", 1, 400),
+            RefusalCode::InvalidRequest => ("INVALID_REQUEST", 1, 400),
+            RefusalCode::UnknownQuery => ("UNKNOWN_QUERY", 4, 404),
+            RefusalCode::RoleNotAllowed => ("ROLE_NOT_ALLOWED", 1, 403),
+            RefusalCode::ArgumentNotAllowed => ("ARGUMENT_NOT_ALLOWED", 1, 400),
+            RefusalCode::MissingArgument => ("MISSING_ARGUMENT", 3, 400),
+            RefusalCode::IdentityRequired => ("IDENTITY_REQUIRED", 1, 401),
+            RefusalCode::InvalidArgument => ("INVALID_ARGUMENT", 1, 400),
+            RefusalCode::ApprovalRequired => ("APPROVAL_REQUIRED", 5, 403),
+            RefusalCode::RateLimited => ("RATE_LIMITED", 1, 429),
+            RefusalCode::InternalError => ("INTERNAL_ERROR", 4, 500),
+        }
+    }
+}

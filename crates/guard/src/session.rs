@@ -1,0 +1,115 @@
+//! Who is calling, as the host or a token says.
+
+use std::fmt;
+use std::sync::OnceLock;
+
+use aontu_data::{DataError, Format, Item, Kind, Tape, write_json_string};
+
+/// Claims that differ between two tokens of one caller.
+const TOKEN_CLAIMS: [&str; 4] = ["exp", "iat", "jti", "nbf"];
+
+/// A JSON object. The default is the empty one, which has no role and no identity.
+#[derive(Clone, Default)]
+pub struct Session {
+    role: Option<String>,
+    /// Each field and its value as JSON, in code-point order.
+    fields: Vec<(String, String)>,
+    bucket_key: OnceLock<u128>,
+}
+
+/// It shows nothing of the session's values.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum SessionError {
+    Malformed { row: usize, col: usize },
+    NotAnObject,
+}
+
+impl Session {
+    pub fn from_json(json: &[u8]) -> Result<Session, SessionError> {
+        let malformed = |error: DataError| {
+            let (row, col) = aontu_data::position(json, error.offset);
+            SessionError::Malformed { row, col }
+        };
+        Session::from_item(Tape::default().read(json, Format::Json).map_err(malformed)?)
+    }
+
+    pub fn from_item(object: Item<'_>) -> Result<Session, SessionError> {
+        if object.kind() != Kind::Map {
+            return Err(SessionError::NotAnObject);
+        }
+        let mut fields: Vec<_> =
+            object.entries().map(|(name, value)| (name.to_owned(), value.to_json())).collect();
+        fields.sort_unstable();
+        let role = object.get("role").and_then(|role| role.as_str()).map(String::from);
+        Ok(Session { role, fields, bucket_key: OnceLock::new() })
+    }
+
+    /// The `role` field, if it is a string.
+    pub fn role(&self) -> Option<&str> {
+        self.role.as_deref()
+    }
+
+    /// A field's value as JSON. A null counts as absent.
+    pub fn field(&self, name: &str) -> Option<&str> {
+        let index = self.fields.binary_search_by(|(field, _)| field.as_str().cmp(name)).ok()?;
+        self.fields.get(index).map(|(_, json)| json.as_str()).filter(|json| *json != "null")
+    }
+
+    /// The same for every spelling of one session, and for every token that carries it.
+    pub(crate) fn bucket_key(&self) -> u128 {
+        *self.bucket_key.get_or_init(|| {
+            let (mut text, mut tape) = (String::new(), Tape::default());
+            for (name, json) in self.fields.iter().filter(|(name, _)| !TOKEN_CLAIMS.contains(&name.as_str()))
+            {
+                write_json_string(&mut text, name);
+                tape.read_str(json, Format::Json)
+                    .into_iter()
+                    .for_each(|value| write_canonical(value, &mut text));
+            }
+            crate::fingerprint("session", &[&text])
+        })
+    }
+}
+
+fn write_canonical(value: Item<'_>, out: &mut String) {
+    match value.kind() {
+        Kind::Text => write_json_string(out, value.as_str().unwrap_or_default()),
+        Kind::Number => out.extend(value.as_number().map(|number| format!("{number},"))),
+        Kind::Null | Kind::Bool => out.push_str(value.raw()),
+        Kind::List => {
+            out.push('[');
+            value.items().for_each(|item| write_canonical(item, out));
+            out.push(']');
+        }
+        Kind::Map => {
+            let mut entries: Vec<_> = value.entries().collect();
+            entries.sort_unstable_by_key(|(key, _)| *key);
+            out.push('{');
+            for (key, member) in entries {
+                write_json_string(out, key);
+                write_canonical(member, out);
+            }
+            out.push('}');
+        }
+    }
+}
+
+/// Names alone, so that no log holds a session's values.
+impl fmt::Debug for Session {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_set().entries(self.fields.iter().map(|(name, _)| name)).finish()
+    }
+}
+
+impl fmt::Display for SessionError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            SessionError::Malformed { row, col } => {
+                write!(out, "the session is not UTF-8 JSON with each key once (line {row}, column {col})")
+            }
+            SessionError::NotAnObject => out.write_str("the session is not a JSON object"),
+        }
+    }
+}
+
+impl std::error::Error for SessionError {}
