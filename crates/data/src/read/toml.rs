@@ -54,6 +54,12 @@ fn check_depth(text: &str, start: usize) -> Outcome<()> {
     Ok(())
 }
 
+/// The text of a string that was saved with CRLF, as it would be with LF. An escaped `\r` stays.
+fn with_line_feeds(spelling: &str) -> Option<String> {
+    let spelling = spelling.contains("\r\n").then(|| spelling.replace("\r\n", "\n"))?;
+    DeValue::parse(&spelling).ok()?.get_ref().as_str().map(str::to_owned)
+}
+
 struct Writer<'a> {
     tape: &'a mut Tape,
     source: &'a str,
@@ -69,7 +75,14 @@ impl Writer<'_> {
     fn value(&mut self, value: &DeValue, span: Range<usize>, depth: usize) -> Outcome<()> {
         let span = self.shifted(span);
         match value {
-            DeValue::String(text) => self.tape.push_foreign(Tag::ForeignText, span, text),
+            DeValue::String(text) => {
+                let spelling = self.source.get(span.clone()).unwrap_or_default();
+                self.tape.push_foreign(
+                    Tag::ForeignText,
+                    span,
+                    with_line_feeds(spelling).as_deref().unwrap_or(text),
+                );
+            }
             DeValue::Datetime(_) => {
                 let spelling = self.source.get(span.clone()).unwrap_or_default();
                 self.tape.push_foreign(Tag::ForeignText, span, spelling);

@@ -94,6 +94,7 @@ fn toml_keeps_its_order_and_dates() {
             "b.c = 0x10\na = 1_0.5\n[[t]]\nd = 2024-03-01 10:00:00Z",
             Ok(r#"{"b":{"c":16},"a":10.5,"t":[{"d":"2024-03-01 10:00:00Z"}]}"#),
         ),
+        ("a = \"\"\"\nx\ny\\r\\n\"\"\"", Ok(r#"{"a":"x\ny\r\n"}"#)),
         ("a = 1\na = 1", Err(RepeatedKey)),
         ("a = -inf", Err(NumberRange)),
         ("a = = 1", Err(Syntax)),
