@@ -70,6 +70,22 @@ pub(crate) fn excerpt(text: &str) -> String {
     }
 }
 
+impl DataError {
+    /// Names what text picks up in a chat or on a web page, which no parser's own message does.
+    #[cold]
+    pub(crate) fn with_paste_hint(mut self, source: &str) -> DataError {
+        let (before, after) = source.split_at(source.floor_char_boundary(self.offset));
+        // YAML notices a spoilt key only on the next line.
+        let mut nearby = before.rsplit('\n').take(2).chain(after.lines().next());
+        if self.kind == DataErrorKind::Syntax && source.trim_start().starts_with("```") {
+            self.message.push_str(" (remove the code fence)");
+        } else if self.kind == DataErrorKind::Syntax && nearby.any(|line| line.contains('\u{a0}')) {
+            self.message.push_str(" (there is a no-break space, U+00A0, on this line or the one before)");
+        }
+        self
+    }
+}
+
 impl fmt::Display for DataError {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.message)

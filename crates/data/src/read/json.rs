@@ -255,7 +255,6 @@ impl<const RELAXED: bool> Scanner<'_, RELAXED> {
             Some(']' | '}') if after_comma && !RELAXED => " (JSON allows no trailing comma)",
             Some('/' | '#') if !RELAXED => " (JSON has no comments)",
             Some('\'' | '‘' | '’' | '“' | '”') => " (JSON strings take straight double quotes)",
-            Some('`') => " (remove the code fence)",
             _ => "",
         };
         DataErrorKind::Syntax.at(at, format!("expected {what}, found {}{hint}", self.describe(at)))

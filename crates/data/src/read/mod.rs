@@ -63,7 +63,7 @@ impl Tape {
             Ok(()) => Ok(Item::root(self, source)),
             Err(error) => {
                 self.clear();
-                Err(*error)
+                Err(error.with_paste_hint(source))
             }
         }
     }

@@ -117,3 +117,16 @@ fn spans_are_byte_offsets_after_wide_characters() {
         assert!(list.raw().starts_with('[') && list.raw().ends_with(']'));
     }
 }
+
+#[test]
+fn pasted_text_is_refused_with_its_cause() {
+    let cases = [
+        (Format::Json, "```json\n{}\n```", "code fence"),
+        (Format::Yaml, "```yaml\na: 1\n```", "code fence"),
+        (Format::Yaml, "a:\u{a0}1\nb: 2", "no-break space"),
+        (Format::Toml, "a =\u{a0}1", "no-break space"),
+    ];
+    for (format, text, cause) in cases {
+        assert!(Tape::default().read_str(text, format).unwrap_err().message.contains(cause), "{text}");
+    }
+}
