@@ -26,6 +26,7 @@ mod nulls;
 mod rate;
 mod registry;
 mod session;
+mod tool_list;
 
 pub use arguments::Scratch;
 pub use audit::Audit;

@@ -8,4 +8,5 @@ mod importing;
 #[cfg(feature = "lsp")]
 mod lsp;
 mod support;
+mod tools_export;
 mod vet;

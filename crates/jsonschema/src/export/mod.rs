@@ -62,6 +62,8 @@ enum Subject {
 
 struct Exporter {
     subject: Subject,
+    /// No remark may speak of these arguments, as the caller cannot see them.
+    withheld: Vec<String>,
     path: Path,
     losses: Vec<Loss>,
     /// Each value in `$defs`, with its name and where it was first met.
@@ -80,6 +82,7 @@ impl Exporter {
         let (losses, definitions, defined, name_uses, large) = Default::default();
         Exporter {
             subject,
+            withheld: Vec::new(),
             path,
             losses,
             definitions,
@@ -93,6 +96,7 @@ impl Exporter {
     }
 
     fn root(&mut self, value: &Arc<Value>, withheld: &[&str]) -> Object {
+        self.withheld = withheld.iter().map(|name| (*name).to_owned()).collect();
         let mut schema = self.inline(value, withheld);
         let mut definitions = Object::new();
         while let Some((name, value, path)) = self.definitions.get(definitions.len()).cloned() {
@@ -162,7 +166,12 @@ impl Exporter {
             Shape::Waiting(waiting) => {
                 let mut known = self.inline(&waiting.known, withheld);
                 let reason = "it depends on other values in the data";
-                self.lose(&mut known, "unresolved", reason, || format!("Must meet `{}`.", value.canon()));
+                let rule = waiting.expressions().join(" & ");
+                if self.withheld.iter().any(|name| rule.contains(&format!(".{name}"))) {
+                    self.report("unresolved", reason);
+                } else {
+                    self.lose(&mut known, "unresolved", reason, || format!("Must meet `{rule}`."));
+                }
                 known
             }
         };

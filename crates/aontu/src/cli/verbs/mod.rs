@@ -13,6 +13,7 @@ mod jsonschema_import;
 mod lsp;
 mod man;
 mod model_get;
+mod tools_export;
 mod tools_import;
 mod vet;
 
@@ -27,6 +28,10 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<vet::Vet>(),
     Entry::of::<model_get::Get>(),
     Entry::of::<hash::Hash>(),
+    Entry::of::<tools_export::Export>(),
+    Entry::of::<tools_import::Import>(),
+    Entry::of::<jsonschema::JsonSchema>(),
+    Entry::of::<jsonschema_import::Import>(),
     Entry::of::<fmt::Fmt>(),
     #[cfg(feature = "lsp")]
     Entry::of::<lsp::Lsp>(),
@@ -35,9 +40,6 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<help::Help>(),
     Entry::of::<completions::Completions>(),
     Entry::of::<man::Man>(),
-    Entry::of::<tools_import::Import>(),
-    Entry::of::<jsonschema::JsonSchema>(),
-    Entry::of::<jsonschema_import::Import>(),
 ];
 
 /// First words that are no verb by themselves.

@@ -1,0 +1,102 @@
+//! The tools as a model is told of them.
+
+use aontu_jsonschema::{Entry, Json, Target, value_at};
+
+use crate::{Registry, Session, SideEffect, Tool, quoted};
+
+/// Words that make the next one an argument to send.
+const SENDING: [&str; 7] = ["give", "include", "pass", "provide", "send", "specify", "supply"];
+/// Words that make the one before them an argument.
+const ARGUMENT: [&str; 3] = ["argument", "field", "parameter"];
+
+impl Registry {
+    /// MCP's `tools` array for a session: the tools that it may call, in the author's order.
+    pub fn tool_list(&self, session: &Session) -> Json {
+        let tools = self.in_written_order().into_iter().filter(|tool| tool.admits_role(session.role()));
+        tools.filter_map(|tool| self.tool_entry(tool, Target::MCP).ok()).map(|entry| entry.json).collect()
+    }
+
+    /// A list that is fit to hand to a provider, for one role or with every tool.
+    /// The errors and warnings are sentences, each of which names its tool.
+    pub fn export_tools(&self, target: Target, role: Option<&str>) -> Result<Entry, Vec<String>> {
+        let (mut entries, mut warnings, mut errors) = (Vec::new(), Vec::new(), Vec::new());
+        for tool in
+            self.in_written_order().into_iter().filter(|tool| role.is_none() || tool.admits_role(role))
+        {
+            let about = |sentence: String| format!("tool {}: {sentence}", quoted(&tool.name));
+            if tool.description.as_ref().is_none_or(|text| text.trim().is_empty()) {
+                errors.push(about("it has no description; give it one under `tools`".into()));
+            }
+            match self.tool_entry(tool, target) {
+                Ok(entry) => {
+                    errors.extend(misleading_descriptions(tool, &entry.json).map(about));
+                    warnings.extend(entry.warnings.into_iter().map(about));
+                    entries.push(entry.json);
+                }
+                Err(error) => errors.push(about(error)),
+            }
+        }
+        let mut listed =
+            self.tools().iter().filter_map(|tool| tool.allowed_roles.as_ref()).flatten().peekable();
+        if let Some(role) = role.filter(|role| listed.peek().is_some() && !listed.any(|other| other == role))
+        {
+            warnings.push(format!(
+                "no tool lists the role {}, so it gets only those open to anyone",
+                quoted(role)
+            ));
+        }
+        if errors.is_empty() { Ok(Entry { json: Json::List(entries), warnings }) } else { Err(errors) }
+    }
+
+    /// One tool in the target's shape, without the arguments that the session fills.
+    pub fn tool_entry(&self, tool: &Tool, target: Target) -> Result<Entry, String> {
+        let path = ["argschemas", &tool.name].into_iter().map(Into::into).collect();
+        let arguments = value_at(self.model(), &path).map_err(|error| error.to_string())?;
+        let withheld: Vec<_> = tool.from_identity.iter().map(|filled| filled.argument.as_str()).collect();
+        let hints: &[_] = match tool.side_effect {
+            None => &[],
+            Some(SideEffect::Readonly) => &[("readOnlyHint", true)],
+            Some(SideEffect::Write) => &[("readOnlyHint", false), ("destructiveHint", false)],
+            Some(SideEffect::Destructive) => &[("readOnlyHint", false), ("destructiveHint", true)],
+        };
+        let (name, description) = (&tool.name, tool.description.as_deref());
+        aontu_jsonschema::Tool { name, description, arguments: &arguments, withheld: &withheld, hints }
+            .entry(target)
+    }
+
+    fn in_written_order(&self) -> Vec<&Tool> {
+        let mut tools: Vec<_> = self.tools().iter().collect();
+        tools.sort_by_key(|tool| tool.site);
+        tools
+    }
+}
+
+/// A model that is told of an identity-filled argument will send it, and be refused every time.
+fn misleading_descriptions(tool: &Tool, entry: &Json) -> impl Iterator<Item = String> {
+    let (mut pending, mut descriptions) = (vec![entry], Vec::new());
+    while let Some(json) = pending.pop() {
+        descriptions.extend(json.as_object().and_then(|object| object.get("description")?.as_str()));
+        pending.extend(json.as_object().into_iter().flat_map(|object| object.values()).chain(json.items()));
+    }
+    let filled = tool.from_identity.iter().map(|filled| &filled.argument);
+    filled.filter(move |name| descriptions.iter().any(|text| names_argument(text, name))).map(|name| {
+        format!("a description names {}, which the session fills and the model may not send", quoted(name))
+    })
+}
+
+/// A name such as `customerId` can only be the argument. A plain word such as `user` may be just prose.
+fn names_argument(text: &str, name: &str) -> bool {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    let is_plain = name.chars().all(char::is_lowercase);
+    text.match_indices(name).any(|(at, _)| {
+        let (before, after) = (&text[..at], &text[at + name.len()..]);
+        let previous =
+            before.split_whitespace().rev().find(|word| !["the", "a", "an", "your"].contains(word));
+        let next = after.split_whitespace().next().map(|word| word.trim_end_matches(|c| !is_word(c)));
+        let is_marked = before.ends_with(['`', '"', '\''])
+            || (previous.is_some_and(|word| SENDING.contains(&&*word.to_lowercase()))
+                && !after.starts_with(['\'', '’']))
+            || next.is_some_and(|word| ARGUMENT.contains(&word));
+        !before.ends_with(is_word) && !after.starts_with(is_word) && (!is_plain || is_marked)
+    })
+}
