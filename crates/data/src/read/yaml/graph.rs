@@ -1,5 +1,6 @@
 //! YAML's events as a graph of nodes, each of which knows its expanded size.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
@@ -77,6 +78,9 @@ pub(super) fn read(source: &str, start: usize) -> Outcome<(Vec<Node<'_>>, usize)
         let span = offsets.of(&span.start)..offsets.of(&span.end);
         let (node, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
+                // The parser copies even a plain scalar, into a buffer with room to spare.
+                let text =
+                    source.get(span.clone()).filter(|spelling| *spelling == text).map_or(text, Cow::Borrowed);
                 let scalar = Scalar::new(text, style, tag.as_deref(), span.start)?;
                 if open.is_empty() && scalar.is_blank() {
                     continue;
