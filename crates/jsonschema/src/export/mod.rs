@@ -14,9 +14,9 @@ use crate::json::{Json, Object, object};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
 /// A value that holds more subschemas than this is written out once, and referred to when it comes again.
-const SHARED_SIZE: usize = 200;
+const SHARED_SIZE: usize = 100;
 /// What lies deeper goes into `$defs`, which bounds the stack.
-const MAX_DEPTH: usize = 100;
+const MAX_DEPTH: usize = 40;
 
 pub struct Export {
     pub schema: Json,
@@ -119,6 +119,8 @@ impl Exporter {
     fn schema(&mut self, value: &Arc<Value>) -> Object {
         if self.depth >= MAX_DEPTH || self.large.contains(&Arc::as_ptr(value)) {
             let name = self.path.steps().last().map(|step| step.text().into_owned()).unwrap_or_default();
+            // Whatever holds this is large too.
+            self.written += SHARED_SIZE;
             return self.reference(&name, value);
         }
         let before = self.written;

@@ -16,6 +16,22 @@ impl<'a> Graph<'a> {
         self.meet_at(a, b, 0)
     }
 
+    /// A meet copies its operands, so many parts are met by halves.
+    pub fn meet_all(&mut self, first: Id, parts: &[Id]) -> Id {
+        if parts.len() <= 8 {
+            return parts.iter().fold(first, |met, &part| self.meet(met, part));
+        }
+        let (left, right) = parts.split_at(parts.len() / 2);
+        let (left, right) = (self.meet_all(first, left), self.meet_all(ANY, right));
+        self.meet(left, right)
+    }
+
+    /// Whether it is plain to see that the node admits every value of these kinds.
+    pub fn admits_every(&self, id: Id, kinds: Kinds) -> bool {
+        let node = self.node(self.bare(id));
+        matches!(&*node, Node::Plain(plain) if plain.is_only_kinds() && plain.kinds & kinds == kinds)
+    }
+
     fn meet_at(&mut self, a: Id, b: Id, depth: usize) -> Id {
         match (a, b) {
             (ANY, other) | (other, ANY) => return other,

@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
         self.remaining_members(&mut plain, place)?;
         let own = self.graph.plain(*plain);
         parts.extend(self.unevaluated(place)?);
-        let met = parts.into_iter().fold(own, |met, part| self.graph.meet(met, part));
+        let met = self.graph.meet_all(own, &parts);
         Ok(self.graph.noted(met, notes))
     }
 
@@ -184,10 +184,12 @@ impl<'a> Reader<'a> {
                     plain.map.listing = Listing::Properties;
                 }
             }
-            "propertyNames" => match self.subschema(place, value)? {
-                ANY => {}
-                keys => plain.map.conditions.push(Condition::Keys(keys)),
-            },
+            "propertyNames" => {
+                let keys = self.subschema(place, value)?;
+                if !self.graph.admits_every(keys, Kinds::STRING) {
+                    plain.map.conditions.push(Condition::Keys(keys));
+                }
+            }
             "dependentRequired" | "dependentSchemas" | "dependencies" => {
                 for (key, demand) in entries(value)? {
                     let then = match demand.kind() {

@@ -1,10 +1,11 @@
 //! Random schemas mean the same to the `jsonschema` crate, to `vet` once imported, and once exported again.
 
-use aontu_jsonschema::Objects;
+use aontu_jsonschema::{Objects, Provider, Target};
 use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
-use crate::{export, import, judge, load, parsed, peer};
+use crate::tools::{assert_within_subset, entry};
+use crate::{export, import, judge, load, parsed, path, peer};
 
 const KEYS: [&str; 4] = ["a", "b", "ab", "top"];
 const TYPES: [&str; 7] = ["null", "boolean", "integer", "number", "string", "array", "object"];
@@ -91,6 +92,11 @@ fn import_and_export_keep_the_meaning() {
         assert_eq!(exported.losses, [], "{text}");
         let closed = judge(&load(&import(&original.to_string(), Objects::Closed).unwrap()));
         let (expected, imported, again) = (peer(&original), judge(&model), peer(&parsed(&exported.schema)));
+        let as_argument = load(&format!("{text}arguments: value?: $.schema"));
+        for provider in [Provider::OpenAiResponses, Provider::Anthropic] {
+            let arguments = as_argument.at(&path("$.arguments")).unwrap();
+            assert_within_subset(&entry(arguments, Target { provider, strict: true }).unwrap());
+        }
         for _ in 0..30 {
             let data = data(random, 2);
             let is_valid = expected.is_valid(&data);

@@ -113,6 +113,10 @@ fn shared_and_deep_values_go_into_definitions() {
         (1..=16).map(|n| format!("T{n}: type({{a?: $.T{0}, b?: $.T{0}}})\n", n - 1)).collect();
     let model = load(&format!("T0: type(integer)\n{doubling}schema: $.T16"));
     assert!(export(&model).schema.to_string().len() < 100_000);
+    let links: String =
+        (0..300).map(|n| format!("%d{n} = {{next?: %d{}}}\nschema: p{n}?: %d{n}\n", n + 1)).collect();
+    let size = export(&load(&format!("%d300 = integer\n{links}"))).schema.to_string().len();
+    assert!(size < 300_000, "{size}");
     let model = load(&format!("schema: {}integer", "a: ".repeat(900)));
     assert_eq!(export(&model).schema.to_string().matches("properties").count(), 900);
 }

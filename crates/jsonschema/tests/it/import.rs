@@ -129,6 +129,13 @@ fn deep_and_multiplying_schemas_end_quickly() {
         import(&json!({"$ref": "#/$defs/0", "$defs": definitions}).to_string(), Objects::Open)
     };
     assert!(chain(2000, &|next| json!({"properties": {"a": next, "b": next}})).unwrap().len() < 200_000);
+    let parts: Vec<_> = (0..3000).map(|n| json!({"properties": {n.to_string(): {"type": "null"}}})).collect();
+    assert_judges(
+        &json!({"allOf": parts}).to_string(),
+        Objects::Open,
+        &[r#"{"0":null}"#],
+        &[r#"{"2999":1}"#],
+    );
     let doubling = chain(60, &|next| json!({"anyOf": [next, next], "unevaluatedProperties": false}));
     assert!(doubling.unwrap_err().message.contains("limit"));
 }
