@@ -186,18 +186,22 @@ impl<'p> Engine<'p> {
         use std::borrow::Cow;
         let program = self.program;
         let scope = Scope::of(self.place(piece.placing, id));
-        let flags = piece.placing.flags.inherited();
+        let inherited = piece.placing.flags.inherited();
+        let flags =
+            if piece.placing.flags.has(Flags::PREFER) { inherited.and(Flags::PREFER) } else { inherited };
         if let Some(literal) = self.literal(&piece.body) {
-            let conjunct = |expr| Conjunct { source: Source::Expr(expr), scope, flags };
+            let conjunct = |expr| Conjunct::new(Source::Expr(expr), scope);
             out.extend(program.entries(literal).iter().map(|entry| Contribution {
                 step: Cow::Borrowed(&entry.step),
                 optional: entry.optional,
                 site: entry.site,
-                conjunct: conjunct(entry.value),
+                conjunct: conjunct(entry.value).with(flags),
             }));
             let written = program.operands(literal.templates).iter();
             templates
-                .extend(written.map(|expr| conjunct(*expr).with(Flags::TEMPLATE).with(Flags::TEMPLATED)));
+                .extend(written.map(|expr| {
+                    conjunct(*expr).with(inherited).with(Flags::TEMPLATE).with(Flags::TEMPLATED)
+                }));
         }
         match &piece.body {
             Body::Literal(_) | Body::Write(..) => {}
@@ -213,7 +217,7 @@ impl<'p> Engine<'p> {
                         conjunct,
                     });
                 }
-                templates.extend(built.templates.iter().map(|template| template.clone().with(flags)));
+                templates.extend(built.templates.iter().map(|template| template.clone().with(inherited)));
             }
             Body::Data(node) => {
                 let mut members = self.data_members(*node);

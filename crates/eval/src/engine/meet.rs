@@ -68,6 +68,8 @@ impl Engine<'_> {
     }
 
     fn mismatch(&self, code: Code, left: &Term, right: &Term, at: VertexId) -> Term {
+        // What is said beside a choice is said of each alternative, and none is left.
+        let code = if left.has_choice() || right.has_choice() { Code::Empty } else { code };
         let (mine, theirs) = (left.describe(), right.describe());
         let mut error =
             Error::new(code, self.store.path(at), format!("{mine} and {theirs} have no value in common"));

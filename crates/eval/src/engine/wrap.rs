@@ -139,47 +139,41 @@ impl Engine<'_> {
         Term::of_part(Part::Choice(Arc::new(Options::new(vec![candidate], true, None, site))), site)
     }
 
-    /// `pref(term)`.
+    /// `pref(term)`. A container's children are changed when it is bound, so they still follow it elsewhere.
     pub(super) fn prefer(&mut self, mut term: Term, scope: Scope, at: VertexId) -> Term {
         let site = term.site;
         term.copy_of = None;
-        match &term.base {
-            Base::Scalar(_) if !term.has_choice() => {
-                Term { marks: term.marks, ..self.default(term, site, scope, at) }
-            }
-            Base::Container(_) if !term.has_choice() => self.map_children(term, Flags::PREFER, scope, at),
-            _ if term.sole_choice().is_some_and(|options| options.lone) => {
-                self.default(term, site, scope, at)
-            }
-            _ => self.map_alternatives(
-                term,
-                scope,
-                at,
-                |engine, mut candidate| {
-                    match candidate.term.base {
-                        Base::Scalar(_) => candidate.rank = candidate.rank.saturating_add(1),
-                        _ => candidate.term = engine.prefer(candidate.term, scope, at),
-                    }
-                    candidate
-                },
-                Self::prefer,
-            ),
+        if term.sole_choice().is_some_and(|options| options.lone)
+            || (matches!(term.base, Base::Scalar(_)) && !term.has_choice())
+        {
+            return Term { marks: term.marks, ..self.default(term, site, scope, at) };
         }
+        term.for_each_term(0, &mut |inner| inner.copy_of = None);
+        term.for_each_placing(&mut |placing| placing.flags = placing.flags.and(Flags::PREFER));
+        for part in &mut term.parts {
+            let Part::Choice(options) = part else { continue };
+            // Several scalars cannot all be the default.
+            let mut scalars = Arc::make_mut(options)
+                .candidates
+                .iter_mut()
+                .filter(|one| matches!(one.term.base, Base::Scalar(_)));
+            if let (Some(only), None) = (scalars.next(), scalars.next()) {
+                only.rank = only.rank.saturating_add(1);
+            }
+        }
+        term
     }
 
     /// `super(term)`.
     pub(super) fn lift(&mut self, mut term: Term, scope: Scope, at: VertexId) -> Term {
         term.copy_of = None;
         if term.has_choice() {
-            let lift_candidate = |engine: &mut Self, candidate: Candidate| {
-                Candidate::plain(engine.lift(candidate.term, scope, at))
-            };
-            return self.map_alternatives(term, scope, at, lift_candidate, Self::lift);
+            return self.lift_alternatives(term, scope, at);
         }
         term.parts.retain(|part| !matches!(part, Part::Check(_) | Part::Link(_) | Part::Notes(_)));
         let limits = term.limits.take();
         term.base = match term.base {
-            Base::Container(_) => return self.map_children(term, Flags::LIFT, scope, at),
+            Base::Container(_) => return self.lift_children(term, scope, at),
             Base::Scalar(Scalar::Null) | Base::Absent | Base::Conflict(_) => return term,
             Base::Scalar(scalar) => Base::Kind(scalar.kind()),
             Base::Kind(Kind::Top) => {
@@ -191,18 +185,7 @@ impl Engine<'_> {
         term
     }
 
-    /// Applies `each` to the alternatives that are left of the term, or `whole` to the one that is.
-    fn map_alternatives(
-        &mut self,
-        term: Term,
-        scope: Scope,
-        at: VertexId,
-        mut each: impl FnMut(&mut Self, Candidate) -> Candidate,
-        whole: fn(&mut Self, Term, Scope, VertexId) -> Term,
-    ) -> Term {
-        if !term.has_choice() {
-            return term;
-        }
+    fn lift_alternatives(&mut self, term: Term, scope: Scope, at: VertexId) -> Term {
         let (site, marks) = (term.site, term.marks);
         let candidates = match term.sole_choice() {
             Some(options) => options.candidates.clone(),
@@ -211,18 +194,15 @@ impl Engine<'_> {
                 Err(error) => return Term::conflict(error),
             },
         };
-        let mapped = self.nested(at, |engine| match <[Candidate; 1]>::try_from(candidates) {
-            Ok([only]) => whole(engine, only.term, scope, at),
-            Err(candidates) => {
-                let candidates = candidates.into_iter().map(|candidate| each(engine, candidate)).collect();
-                Term::of_part(Part::Choice(Arc::new(Options::new(candidates, false, None, site))), site)
-            }
-        });
-        Term { marks, ..mapped }
+        let lifted = candidates
+            .into_iter()
+            .map(|one| Candidate::plain(self.nested(at, |engine| engine.lift(one.term, scope, at))));
+        let options = Options::new(lifted.collect(), false, None, site);
+        Term { marks, ..Term::of_part(Part::Choice(Arc::new(options)), site) }
     }
 
-    /// The same container, with `change` applied to the whole of each child when that is asked for.
-    fn map_children(&mut self, mut term: Term, change: Flags, scope: Scope, at: VertexId) -> Term {
+    /// The same container, with the whole of each child lifted when that is asked for.
+    fn lift_children(&mut self, mut term: Term, scope: Scope, at: VertexId) -> Term {
         let holder = self.hold(term.clone(), at);
         let view = self.view(holder);
         let bound = match view.as_deref() {
@@ -237,13 +217,12 @@ impl Engine<'_> {
                 optional: arc.optional,
                 site: arc.site,
                 source: Source::Copy(arc.vertex),
-                flags: change,
+                flags: Flags::LIFT,
                 hole: None,
             }
         });
-        let template_change = if change == Flags::LIFT { change } else { Flags::NONE };
-        let templates =
-            bound.templates.iter().map(|template| template.clone().with(template_change)).collect();
+
+        let templates = bound.templates.iter().map(|template| template.clone().with(Flags::LIFT)).collect();
         let body = Body::Built(Arc::new(Built { entries: entries.collect(), templates }));
         term.parts.retain(|part| !matches!(part, Part::Piece(_) | Part::Seal(_) | Part::Recursion(_)));
         term.parts.extend(bound.closed.map(|site| Part::Seal(Seal { bodies: [body.clone()].into(), site })));

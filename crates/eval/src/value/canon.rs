@@ -230,17 +230,17 @@ impl Printer {
             Shape::Choice(choice) => self.choice(choice),
             Shape::Recursion(recursion) => self.out.push_str(&recursion.text.0),
             Shape::Waiting(waiting) => {
+                let mut texts: Vec<Cow<'_, str>> =
+                    waiting.expressions.iter().map(|text| (&*text.0).into()).collect();
                 let rest = self.aside(|printer| printer.value(&waiting.rest));
                 if rest != "top" {
-                    self.out.push_str(&if matches!(waiting.rest.shape, Shape::Choice(_)) {
-                        as_operand(&rest)
-                    } else {
-                        rest.as_str().into()
-                    });
+                    // A kind reads best before the atoms that wait.
+                    let place = if matches!(waiting.rest.shape, Shape::Kind(_)) { 0 } else { texts.len() };
+                    texts.insert(place, rest.into());
                 }
-                match waiting.expressions.as_slice() {
-                    [only] if self.out.len() == start => self.out.push_str(&only.0),
-                    several => several.iter().for_each(|text| self.operand(start, &as_operand(&text.0))),
+                match texts.as_slice() {
+                    [only] => self.out.push_str(only),
+                    several => several.iter().for_each(|text| self.operand(start, &as_operand(text))),
                 }
             }
         }

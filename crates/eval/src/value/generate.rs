@@ -64,10 +64,9 @@ impl Value {
         Generator::trial(Layout::Compact).value(self, Code::NoGen).is_ok()
     }
 
-    /// Under an optional key, a value that generates an empty container is dropped too.
     pub(crate) fn fills_an_optional_key(&self) -> bool {
         let mut generator = Generator::trial(Layout::Compact);
-        generator.value(self, Code::NoGen).is_ok() && !is_empty_container(&generator.out)
+        generator.value(self, Code::NoGen).is_ok() && !self.is_dropped_as(&generator.out)
     }
 
     /// What it generates, spelled so that `1` and `1.0` differ.
@@ -106,10 +105,12 @@ impl Value {
     fn is_left_out(&self) -> bool {
         self.marks.any() || matches!(self.shape, Shape::Absent)
     }
-}
 
-fn is_empty_container(json: &str) -> bool {
-    matches!(json, "{}" | "[]")
+    /// Under an optional key an empty container is dropped, unless it is the default.
+    fn is_dropped_as(&self, json: &str) -> bool {
+        matches!(json, "{}" | "[]")
+            && !matches!(&self.shape, Shape::Choice(choice) if choice.default().is_some())
+    }
 }
 
 impl Generator {
@@ -185,7 +186,7 @@ impl Generator {
             }
             if field.is_some_and(|field| field.optional) {
                 let start = self.out.len();
-                if self.try_value(member).is_err() || is_empty_container(&self.out[start..]) {
+                if self.try_value(member).is_err() || member.is_dropped_as(&self.out[start..]) {
                     self.out.truncate(before);
                 }
                 continue;

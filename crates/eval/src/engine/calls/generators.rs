@@ -99,6 +99,7 @@ impl<'p> Engine<'p> {
         at: VertexId,
     ) -> Flow<(Option<ExprId>, ExprId)> {
         let (&subject, arms) = arguments.split_first().ok_or(Halt::Stuck)?;
+        let is_final = self.program.expr(subject).uses.is_plain();
         let subject = self.argument(subject, scope, at)?;
         let operand = self.operand_at(subject)?;
         for arm in arms.chunks(2) {
@@ -116,7 +117,9 @@ impl<'p> Engine<'p> {
             };
             match fit {
                 Fit::Yes => return Ok((Some(pattern), result)),
+                Fit::Possibly if is_final => return Ok((Some(pattern), result)),
                 Fit::No => {}
+                Fit::Maybe if is_final && self.program.expr(pattern).uses.is_plain() => {}
                 Fit::Maybe | Fit::Possibly => return Err(Halt::Stuck),
             }
         }

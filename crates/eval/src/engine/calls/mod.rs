@@ -213,9 +213,20 @@ impl<'p> Engine<'p> {
             }
             _ => {
                 let term = self.evaluate(expr, scope, at);
-                Ok(self.hold(term, at))
+                self.hold_argument(term, expr, at)
             }
         }
+    }
+
+    /// A conflict in a container that is written as an argument counts, even in a member that is not read.
+    fn hold_argument(&mut self, term: Term, expr: ExprId, at: VertexId) -> Flow<VertexId> {
+        let held = self.hold(term, at);
+        if !matches!(self.program.expr(expr).kind, ExprKind::Literal(_) | ExprKind::Meet(_)) {
+            return Ok(held);
+        }
+        let value = self.freeze(held);
+        self.taint.add(Taint::of(value.summary));
+        value.errors(false).into_iter().next().map_or(Ok(held), |error| Err(error.into()))
     }
 
     fn operand_at(&mut self, id: VertexId) -> Flow<Operand> {
@@ -246,7 +257,7 @@ impl<'p> Engine<'p> {
                         Ok(Operand::Scalar(scalar))
                     }
                     term => {
-                        let held = self.hold(term, at);
+                        let held = self.hold_argument(term, expr, at)?;
                         self.operand_at(held)
                     }
                 };

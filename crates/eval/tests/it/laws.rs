@@ -1,0 +1,120 @@
+//! Seeded properties of the meet, of statement order and of the hash form.
+
+use fastrand::Rng;
+
+use crate::programs::{constant, statements};
+use crate::{hash_form, json, load};
+
+fn rounds() -> u64 {
+    std::env::var("AONTU_ROUNDS").map_or(3000, |rounds| rounds.parse().unwrap())
+}
+
+/// Runs a property on each seed. It says whether its case was telling, and enough of them must be.
+fn for_seeds(least_telling_percent: u64, property: impl Fn(&mut Rng) -> bool) {
+    let telling = (0..rounds()).filter(|seed| property(&mut Rng::with_seed(*seed))).count() as u64;
+    assert!(telling * 100 >= rounds() * least_telling_percent, "only {telling} cases evaluated");
+}
+
+/// Both fail, or both have one hash form and generate the same.
+fn same_meaning(left: &str, right: &str) -> bool {
+    let form = hash_form(left);
+    assert_eq!(form, hash_form(right), "\n{left}\n{right}");
+    assert_eq!(json(left).ok(), json(right).ok(), "\n{left}\n{right}");
+    form.is_some()
+}
+
+#[test]
+fn the_meet_is_commutative() {
+    for_seeds(15, |rng| {
+        let (a, b) = (constant(rng), constant(rng));
+        same_meaning(&format!("v: {a} & {b}"), &format!("v: {b} & {a}"))
+    });
+}
+
+#[test]
+fn the_meet_is_associative() {
+    for_seeds(3, |rng| {
+        let (a, b, c) = (constant(rng), constant(rng), constant(rng));
+        // Through an alias, the inner meet is evaluated as a value of its own.
+        same_meaning(&format!("v: ({a} & {b}) & {c}"), &format!("v: {a} & ({b} & {c})"))
+            && same_meaning(
+                &format!("%ab = {a} & {b}\nv: %ab & copy({c})"),
+                &format!("%bc = {b} & {c}\nv: copy({a}) & %bc"),
+            )
+    });
+}
+
+#[test]
+fn the_meet_is_idempotent() {
+    for_seeds(50, |rng| {
+        let a = constant(rng);
+        same_meaning(&format!("v: {a}"), &format!("v: {a} & {a}"))
+    });
+}
+
+#[test]
+fn the_order_of_statements_changes_nothing() {
+    for_seeds(15, |rng| {
+        let mut statements = statements(rng);
+        let written = statements.join("\n");
+        rng.shuffle(&mut statements);
+        same_meaning(&written, &statements.join("\n"))
+    });
+}
+
+#[test]
+fn the_hash_form_parses_back_to_itself() {
+    for_seeds(15, |rng| {
+        let program = if rng.bool() {
+            statements(rng).join("\n")
+        } else {
+            format!("v: {} & {}", constant(rng), constant(rng))
+        };
+        let Some(form) = hash_form(&program) else { return false };
+        assert_eq!(hash_form(&form).as_ref(), Some(&form), "\n{program}");
+        true
+    });
+}
+
+#[test]
+fn a_change_of_meaning_moves_the_hash_form() {
+    let programs = [
+        "a: integer, b: integer",
+        "a: integer, b: .a",
+        "a: integer, b: integer & min(.a)",
+        "a: integer, b: integer & max(.a)",
+        "a: *1 | integer, b: 2",
+        "a: *1 | integer, b: mul(.a, 2)",
+        "a: *1 | integer, b: add(.a, 1)",
+        "a: *1",
+        "a: *1 & 1",
+        "a: *1 & min(0)",
+        "a: must({x: 1}, m)",
+        "a: must(close({x: 1}), m)",
+        "a: {x: integer, y: integer} & must({x: .y}, m)",
+        "a: {x: integer, y: integer} & must({x: integer}, m)",
+        "a: meta(1, {title: s})",
+        "a: meta(1, {title: t})",
+        "%n = {k?: %n}, a: %n",
+        "%n = close({k?: %n}), a: %n",
+    ];
+    let forms: std::collections::BTreeSet<_> =
+        programs.iter().map(|program| hash_form(program).unwrap()).collect();
+    assert_eq!(forms.len(), programs.len(), "{forms:#?}");
+}
+
+#[test]
+fn mutated_programs_never_panic() {
+    const PIECES: &[&str] = &[
+        "*", "&", "|", "_", "(", ")", "{", "}", "[", "]", "?", ":", "$.", ".", "%m", "\"", "0d", "+", "-",
+        "é", "\0",
+    ];
+    for_seeds(1, |rng| {
+        let mut text = statements(rng).join("\n");
+        for _ in 0..rng.u32(1..3) {
+            let at = text.floor_char_boundary(rng.usize(..text.len()));
+            text.insert_str(at, PIECES[rng.usize(..PIECES.len())]);
+        }
+        load(&text).is_ok_and(|model| model.hash_form().is_ok() && !model.canon().is_empty())
+    });
+}
