@@ -123,13 +123,29 @@ impl<'p> Engine<'p> {
                 (templates.len() == before.1).then_some(contributions.len() - before.0),
             ));
         }
+        if templates.len() > 1 {
+            self.drop_repeated_templates(&mut templates, id);
+        }
         if let Err(error) = self.spend(contributions.len().saturating_mul(1 + templates.len()), id) {
             return View::Conflict(error);
         }
         if lengths.len() > 1 {
             contributions.sort_by(|a, b| a.step.cmp(&b.step));
         }
+        let plain_templates = templates.len();
         templates.extend(self.member_links(term));
+        if let Some(limits) = term.limits.as_ref().filter(|limits| limits.domain().is_some()) {
+            let on_members = Term { limits: Some(Arc::new(limits.on_members())), ..Term::top(term.site) };
+            if templates.len() == plain_templates {
+                return View::Conflict(Arc::new(self.error(
+                    Code::Constraint,
+                    id,
+                    term.site,
+                    format!("{} is about strings, and this is {}", on_members.describe(), term.describe()),
+                )));
+            }
+            templates.push(Conjunct::new(Source::Term(Arc::new(on_members)), Scope::ROOT));
+        }
 
         let mut arcs = Vec::with_capacity(contributions.len());
         for group in contributions.chunk_by(|a, b| a.step == b.step) {
@@ -140,10 +156,7 @@ impl<'p> Engine<'p> {
             let templated = group.iter().all(|one| one.conjunct.flags.has(Flags::TEMPLATED));
             arcs.push(Child { vertex, optional, templated, site: group[0].site });
         }
-        let in_alternative = || lengths.iter().filter(|(flags, _)| flags.has(Flags::EXACT));
-        let exact = kind == Kind::List
-            && in_alternative().next().is_some()
-            && in_alternative().all(|(_, length)| length.is_some());
+        let exact = lengths.iter().any(|(flags, _)| flags.has(Flags::FIXED_LENGTH));
         if exact && lengths.iter().any(|(_, length)| length.is_some_and(|length| length != arcs.len())) {
             return View::Conflict(Arc::new(self.error(
                 Code::List,
@@ -230,6 +243,17 @@ impl<'p> Engine<'p> {
                 }));
             }
         }
+    }
+
+    /// A template that many statements repeat is met into each child once.
+    fn drop_repeated_templates(&mut self, templates: &mut Vec<Conjunct>, id: VertexId) {
+        let mut seen = rustc_hash::FxHashSet::default();
+        templates.retain(|template| {
+            let Some(expr) = template.expr() else { return true };
+            let (text, frame) = (self.written(expr, id), self.store.frame(template.scope.frame));
+            let is_bound_here = frame.vertex == Some(id) && frame.hole.is_none() && !text.0.contains("..");
+            !(is_bound_here || self.program.expr(expr).uses.is_plain()) || seen.insert((text, template.flags))
+        });
     }
 
     /// A `rel()` on a container is a template for its members.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::fit::{Fit, Strictness};
-use super::term::{Closure, Part, Term};
+use super::term::{Closure, Part, Taint, Term};
 use super::{Conjunct, Engine, Flags, Flow, Halt, Role, Scope, Source, VertexId};
 use crate::program::ExprId;
 use crate::value::{Summary, Unmet, Written};
@@ -11,32 +11,30 @@ use crate::{
     Check, Code, Error, Function, Kind, Limits, Link, MemberCondition, Rule, Scalar, Shape, Step, Value,
 };
 
-impl Engine<'_> {
-    /// A scalar is judged now. A container may yet grow, so what it breaks is kept for generation.
-    pub(super) fn add_checks(
+/// Gives a condition's vertex its value: the frozen one, or the form.
+type ValueOf<'f, 'p> = &'f mut dyn FnMut(&mut Engine<'p>, VertexId) -> Arc<Value>;
+
+impl<'p> Engine<'p> {
+    /// Gives the value the term's checks, each once, and returns the text of those that wait for a count.
+    pub(super) fn collect_checks(
         &mut self,
         value: &mut Value,
         term: &Term,
         id: VertexId,
-        waiting: &mut Vec<Written>,
-    ) -> Result<(), Arc<Error>> {
+        value_of: ValueOf<'_, 'p>,
+    ) -> Result<Vec<Written>, Arc<Error>> {
+        let mut waiting = Vec::new();
         for part in &term.parts {
             let Part::Check(closure) = part else { continue };
-            let outer = std::mem::replace(&mut self.taint, super::Taint::NONE);
-            let rule = self.rule(closure, id);
-            value.summary.flags |= self.taint.flags();
-            self.taint = outer;
+            let outer = std::mem::replace(&mut self.taint, Taint::NONE);
+            let rule = self.rule(closure, id, value_of);
+            value.summary.flags |= std::mem::replace(&mut self.taint, outer).flags();
             match rule {
                 Ok(rule) => value.add_check(Check { rule, site: self.program.site(closure.expr) }),
                 Err(Halt::Error(error)) => return Err(error),
                 Err(Halt::Stuck) => waiting.push(self.written(closure.expr, id)),
                 Err(Halt::Absent) => {}
             }
-        }
-        if value.checks.len() > 1 {
-            self.spend(value.summary.size as usize / 4, id)?;
-            let mut seen = rustc_hash::FxHashSet::default();
-            value.checks.retain(|check| self.data.is_some() || seen.insert(check.identity()));
         }
         if let Some(fault) = value
             .checks
@@ -46,6 +44,24 @@ impl Engine<'_> {
         {
             return Err(fault);
         }
+        // Two that print alike may yet differ in what they read of the data.
+        if value.checks.len() > 1 && self.data.is_none() {
+            self.spend(value.summary.size as usize / 4, id)?;
+            let mut seen = rustc_hash::FxHashSet::default();
+            value.checks.retain(|check| seen.insert(check.identity()));
+        }
+        Ok(waiting)
+    }
+
+    /// A scalar is judged now. A container may yet grow, so what it breaks is kept for generation.
+    pub(super) fn add_checks(
+        &mut self,
+        value: &mut Value,
+        term: &Term,
+        id: VertexId,
+        waiting: &mut Vec<Written>,
+    ) -> Result<(), Arc<Error>> {
+        waiting.extend(self.collect_checks(value, term, id, &mut Engine::freeze)?);
         match &value.shape {
             Shape::Scalar(_) => {
                 for check in std::mem::take(&mut value.checks) {
@@ -55,7 +71,7 @@ impl Engine<'_> {
                             return Err(Arc::new(check.error(
                                 value,
                                 self.store.path(id),
-                                term.taint.has(super::Taint::UNSURE),
+                                term.taint.has(Taint::UNSURE),
                             )));
                         }
                         Fit::Maybe | Fit::Possibly => waiting.push(Written(check.identity().into())),
@@ -78,60 +94,70 @@ impl Engine<'_> {
         Ok(())
     }
 
-    fn rule(&mut self, closure: &Closure, id: VertexId) -> Flow<Rule> {
+    fn rule(&mut self, closure: &Closure, id: VertexId, value_of: ValueOf<'_, 'p>) -> Flow<Rule> {
         let (function, arguments) = self.program.call(closure.expr).ok_or(Halt::Stuck)?;
         let scope = Scope { frame: closure.placing.scope.frame, trail: self.place(closure.placing, id) };
         let conjunct = |expr: &ExprId| Conjunct::new(Source::Expr(*expr), scope);
-        let condition = |engine: &mut Self, expr: &ExprId| {
-            let vertex = engine.store.add_beside(id, Role::Condition(id), [conjunct(expr)]);
-            engine.freeze(vertex)
+        let mut values = |engine: &mut Self, role: Role, exprs: &[ExprId]| -> Vec<Arc<Value>> {
+            let value = |expr| {
+                let vertex = match role {
+                    Role::Instance => engine.store.add_child(
+                        id,
+                        Step::from("&"),
+                        role,
+                        [conjunct(expr)].into_iter().collect(),
+                    ),
+                    _ => engine.store.add_beside(id, role, [conjunct(expr)]),
+                };
+                value_of(engine, vertex)
+            };
+            exprs.iter().map(value).collect()
         };
-        let on_keys = |engine: &mut Self, expr: &ExprId| {
-            let vertex = engine.store.add_beside(id, Role::Argument, [conjunct(expr)]);
-            engine.freeze(vertex)
+        let mut one = |engine: &mut Self, role: Role, expr: &ExprId| {
+            values(engine, role, &[*expr]).pop().ok_or(Halt::Stuck)
         };
+        let (on_value, on_member, on_key) = (Role::Condition(id), Role::Instance, Role::Argument);
         Ok(match (function, arguments) {
             (Function::Must, [test, message]) => {
                 let message = self.text_argument(*message, Code::InvalidArg, scope, id)?;
-                Rule::Must { condition: condition(self, test), message }
+                Rule::Must { condition: one(self, on_value, test)?, message }
             }
             (Function::Nof, [count, tests @ ..]) => {
-                let count = self.count(*count, scope, id)?;
-                Rule::Nof { count, conditions: tests.iter().map(|test| condition(self, test)).collect() }
+                Rule::Nof { count: self.count(*count, scope, id)?, conditions: values(self, on_value, tests) }
             }
             (Function::When, [test, then, otherwise @ ..]) => Rule::When {
-                condition: condition(self, test),
-                then: condition(self, then),
-                otherwise: otherwise.first().map(|otherwise| condition(self, otherwise)),
+                condition: one(self, on_value, test)?,
+                then: one(self, on_value, then)?,
+                otherwise: values(self, on_value, otherwise).pop(),
             },
             (Function::Contains, [test, count @ ..]) => {
                 let count = match count.first() {
                     Some(count) => self.count(*count, scope, id)?,
                     None => Arc::new(Limits::at_least(1, self.program.site(closure.expr))),
                 };
-                Rule::Contains { condition: self.member_condition(conjunct(test), id), count }
+                let value = one(self, on_member, test)?;
+                Rule::Contains { condition: self.member_condition(value, conjunct(test), id), count }
             }
-            (Function::Keys, [test]) => Rule::Keys(on_keys(self, test)),
-            (Function::Members, [key, test]) => Rule::Members {
-                key: on_keys(self, key),
-                condition: self.member_condition(conjunct(test), id),
-            },
+            (Function::Keys, [test]) => Rule::Keys(one(self, on_key, test)?),
+            (Function::Members, [key, test]) => {
+                let value = one(self, on_member, test)?;
+                Rule::Members {
+                    key: one(self, on_key, key)?,
+                    condition: self.member_condition(value, conjunct(test), id),
+                }
+            }
             (Function::Rest, [test, covered @ ..]) => {
-                let covered = covered.iter().map(|key| on_keys(self, key)).collect();
-                Rule::Rest { condition: self.member_condition(conjunct(test), id), covered }
+                let value = one(self, on_member, test)?;
+                Rule::Rest {
+                    condition: self.member_condition(value, conjunct(test), id),
+                    covered: values(self, on_key, covered),
+                }
             }
             _ => return Err(Halt::Stuck),
         })
     }
 
-    fn member_condition(&mut self, conjunct: Conjunct, id: VertexId) -> MemberCondition {
-        let instance = self.store.add_child(
-            id,
-            Step::from("&"),
-            Role::Instance,
-            [conjunct.clone()].into_iter().collect(),
-        );
-        let value = self.freeze(instance);
+    fn member_condition(&mut self, value: Arc<Value>, conjunct: Conjunct, id: VertexId) -> MemberCondition {
         let depends = value.summary.has(Summary::DYNAMIC | Summary::RECURSIVE);
         let sent = self.members_sent(id, Kind::Top).filter(|_| depends).unwrap_or_default();
         let instances = self.instances(id, sent, &[conjunct]).into_iter().map(|(_, value)| value).collect();

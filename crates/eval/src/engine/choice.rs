@@ -63,6 +63,15 @@ impl Engine<'_> {
         for operand in operands {
             let mut term = self.evaluate(*operand, scope, at);
             term.inherit(Flags::EXACT);
+            let is_itself = |part: &Part| matches!(part, Part::Recursion(deferred) if deferred.target == self.store.origin(at));
+            if term.parts.iter().any(is_itself) {
+                return self.refuse(
+                    Code::PathCycle,
+                    at,
+                    term.site,
+                    "this value is one of its own alternatives",
+                );
+            }
             match (&term.base, term.sole_choice()) {
                 (Base::Conflict(error), _) if error.code.is_fault() => return Err(error.clone().into()),
                 (Base::Conflict(_) | Base::Absent, _) => {}

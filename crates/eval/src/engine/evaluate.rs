@@ -129,7 +129,8 @@ impl Engine<'_> {
         match &expr.kind {
             ExprKind::Scalar(scalar) => Term::scalar(scalar.clone(), expr.site),
             ExprKind::Kind(kind) => Term::new(Base::Kind(*kind), expr.site),
-            ExprKind::Literal(literal) => Term::container(literal.kind, Body::Literal(id), scope, expr.site),
+            ExprKind::Literal(literal) => Term::container(literal.kind, Body::Literal(id), scope, expr.site)
+                .open_ended(!self.program.operands(literal.templates).is_empty()),
             _ => match self.spend(1, at) {
                 Ok(()) => self.nested(at, |engine| engine.evaluate_compound(id, scope, at)),
                 Err(error) => Term::conflict(error),

@@ -169,12 +169,14 @@ impl Engine<'_> {
                     return Fit::Maybe;
                 }
                 let target = self.freeze(target);
-                return self.fit(id, &target, strictness);
+                let names_itself =
+                    matches!(&target.shape, Shape::Recursion(next) if next.vertex == recursion.vertex);
+                return if names_itself { Fit::Maybe } else { self.fit(id, &target, strictness) };
             }
             (Shape::Kind(Kind::Top), ..) if pattern.limits.is_none() && pattern.checks.is_empty() => {
                 return Fit::Yes;
             }
-            _ if term.waits() => return Fit::Maybe,
+            (_, base, _) if term.waits() && !matches!(base, Base::Scalar(_)) => return Fit::Maybe,
             (_, Base::Kind(kind), _) => return fit_of_kind(*kind, pattern),
             (Shape::Scalar(wanted), Base::Scalar(scalar), _) => Fit::of(
                 meet_scalars(scalar, wanted) == Ok(scalar)

@@ -8,12 +8,12 @@ use rustc_hash::FxHashMap;
 
 use super::bind::View;
 use super::freeze::as_copy;
-use super::term::{CopyOf, Term};
+use super::term::{CopyOf, Part, Term};
 use super::{Conjunct, Engine, Flags, Role, Scope, Source, VertexId};
 use crate::builtins::Mode;
 use crate::program::{ExprId, ExprKind, Origin, Uses};
 use crate::value::Summary;
-use crate::{Alternative, Choice, Field, List, Map, Path, Shape, Step, Template, Value};
+use crate::{Alternative, Choice, Field, Function, List, Map, Path, Shape, Step, Template, Value};
 
 /// The forms worked out so far.
 #[derive(Default)]
@@ -34,11 +34,6 @@ impl Forms {
 
 impl Engine<'_> {
     pub fn form(&mut self, forms: &mut Forms, id: VertexId) -> Arc<Value> {
-        self.form_of(forms, id, false)
-    }
-
-    /// `may_end` says that the position is optional or an alternative, where a recursion can end.
-    fn form_of(&mut self, forms: &mut Forms, id: VertexId, may_end: bool) -> Arc<Value> {
         let frozen = self.freeze(id);
         if !frozen.summary.has(Summary::REFERS | Summary::RECURSIVE) || self.spend(4, id).is_err() {
             return frozen;
@@ -47,19 +42,13 @@ impl Engine<'_> {
             return done.clone().unwrap_or(frozen);
         }
         forms.done.insert(id, None);
-        let form = self.nested(id, |engine| engine.fresh_form(forms, &frozen, id, may_end));
+        let form = self.nested(id, |engine| engine.fresh_form(forms, &frozen, id));
         let form = form.map_or(frozen, Arc::new);
         forms.done.insert(id, Some(form.clone()));
         form
     }
 
-    fn fresh_form(
-        &mut self,
-        forms: &mut Forms,
-        frozen: &Value,
-        id: VertexId,
-        may_end: bool,
-    ) -> Option<Value> {
+    fn fresh_form(&mut self, forms: &mut Forms, frozen: &Value, id: VertexId) -> Option<Value> {
         if let Some(form) = self.with_expressions(forms, frozen, id) {
             return Some(form);
         }
@@ -68,7 +57,7 @@ impl Engine<'_> {
             let recursion = self.retied(recursion);
             return Some(frozen.with_shape(Shape::Recursion(recursion)));
         }
-        if let Some(form) = term.copy_of.and_then(|copy| self.form_of_copy(forms, copy, &term, id, may_end)) {
+        if let Some(form) = term.copy_of.and_then(|copy| self.form_of_copy(forms, copy, &term, id)) {
             return Some(form);
         }
         let shape = match (self.view(id)?.as_ref(), &frozen.shape) {
@@ -76,7 +65,7 @@ impl Engine<'_> {
                 if let [only] = branches.all.as_slice()
                     && only.rank == 0 =>
             {
-                let inner = self.form_of(forms, only.vertex, may_end);
+                let inner = self.form(forms, only.vertex);
                 return Some(Value {
                     marks: frozen.marks,
                     notes: frozen.notes.clone(),
@@ -87,7 +76,7 @@ impl Engine<'_> {
                 let alternative = |branch: &super::choice::Branch| Alternative {
                     rank: branch.rank,
                     implied: branch.implied,
-                    value: self.form_of(forms, branch.vertex, true),
+                    value: self.form(forms, branch.vertex),
                 };
                 Shape::Choice(Choice {
                     alternatives: branches.all.iter().map(alternative).collect(),
@@ -96,7 +85,7 @@ impl Engine<'_> {
             }
             (View::Container(bound), Shape::Map(map)) => {
                 let field = |(arc, field): (&super::bind::Child, &Field)| Field {
-                    value: self.form_of(forms, arc.vertex, arc.optional),
+                    value: self.form(forms, arc.vertex),
                     ..field.clone()
                 };
                 let fields = bound.arcs.iter().zip(map.fields.iter()).map(field).collect();
@@ -107,16 +96,22 @@ impl Engine<'_> {
                 })
             }
             (View::Container(bound), Shape::List(list)) => {
-                let items = bound.arcs.iter().map(|arc| self.form_of(forms, arc.vertex, false)).collect();
+                let items = bound.arcs.iter().map(|arc| self.form(forms, arc.vertex)).collect();
                 Shape::List(List {
                     items,
                     template: self.template_form(forms, &list.template, &bound.templates, id),
                     ..list.clone()
                 })
             }
-            _ => return None,
+            _ => frozen.shape.clone(),
         };
-        Some(frozen.with_shape(shape))
+        let mut form = frozen.with_shape(shape);
+        if !form.checks.is_empty() {
+            form.checks.clear();
+            self.collect_checks(&mut form, &term, id, &mut |engine, condition| engine.form(forms, condition))
+                .ok()?;
+        }
+        Some(form)
     }
 
     fn retied(&mut self, recursion: &crate::Recursion) -> crate::Recursion {
@@ -135,34 +130,28 @@ impl Engine<'_> {
         let frozen = frozen.as_ref()?;
         let instance =
             self.store.add_child(id, Step::from("&"), Role::Instance, templates.iter().cloned().collect());
-        Some(Template { value: self.form_of(forms, instance, true), text: frozen.text.clone() })
+        Some(Template { value: self.form(forms, instance), text: frozen.text.clone() })
     }
 
     /// A copy of a recursive value stays a name wherever the printed form would otherwise unfold once more
     /// each time that it is read back.
-    fn form_of_copy(
-        &mut self,
-        forms: &mut Forms,
-        copy: CopyOf,
-        term: &Term,
-        id: VertexId,
-        may_end: bool,
-    ) -> Option<Value> {
+    fn form_of_copy(&mut self, forms: &mut Forms, copy: CopyOf, term: &Term, id: VertexId) -> Option<Value> {
         let source = self.freeze(copy.vertex);
-        if !copy.keeps(&source) || !self.store.writes.is_empty() {
-            return None;
-        }
+
         let stays_a_name = |expr: &ExprId| match self.program.expr(*expr).kind {
             _ if matches!(forms.done.get(&copy.vertex), Some(None)) => true,
             ExprKind::Alias(alias) => self.program.is_recursive_alias(alias),
-            ExprKind::Reference(Origin::Root, _) => may_end && source.summary.has(Summary::RECURSIVE),
+            ExprKind::Reference(Origin::Root, _) => {
+                self.may_end(id) && source.summary.has(Summary::RECURSIVE)
+            }
             _ => false,
         };
         let source = match copy.expr.filter(stays_a_name) {
             Some(expr) => {
                 Arc::new(Value::new(Shape::Recursion(self.recursion(copy.vertex, expr, id)), term.site))
             }
-            None => self.form(forms, copy.vertex),
+            None if copy.keeps(&source) && self.store.writes.is_empty() => self.form(forms, copy.vertex),
+            None => return None,
         };
         Some(as_copy(&source, term))
     }
@@ -186,8 +175,24 @@ impl Engine<'_> {
 
     fn with_expressions(&mut self, forms: &mut Forms, frozen: &Value, id: VertexId) -> Option<Value> {
         let (mut expressions, mut rest, mut known) = (Vec::new(), Vec::new(), Vec::new());
-        for operand in self.operands_at(id) {
-            match operand.expr().filter(|expr| self.is_open(forms, *expr, operand.scope, id, id)) {
+        let mut operands = self.operands_at(id);
+        while let Some(operand) = operands.pop() {
+            let stays = |expr: &ExprId| {
+                self.is_open(forms, *expr, operand.scope, id, id)
+                    || (frozen.waits() && self.is_stuck(*expr, operand.scope, id))
+            };
+            match operand.expr().filter(stays) {
+                // The value has the mark or the note already.
+                Some(expr)
+                    if let Some((
+                        Function::Type | Function::Hide | Function::Meta | Function::Deprecate,
+                        [inner, ..],
+                    )) = self.program.call(expr) =>
+                {
+                    let inner = self.program.meet_operands(*inner).into_iter();
+                    operands
+                        .extend(inner.map(|expr| Conjunct { source: Source::Expr(expr), ..operand.clone() }));
+                }
                 Some(expr) => {
                     expressions.push(self.written(expr, id));
                     // Whatever the target comes to hold lies within its schema.
@@ -199,6 +204,7 @@ impl Engine<'_> {
         if expressions.is_empty() {
             return None;
         }
+        rest.reverse();
         let part = |engine: &mut Self, conjuncts: Vec<Conjunct>| {
             let vertex = engine.store.add_beside(id, Role::Argument, conjuncts);
             // The expressions may bring keys that the rest refers to.
@@ -210,17 +216,23 @@ impl Engine<'_> {
             .map(|vertex| self.freeze(vertex));
         let rest = part(self, rest);
         let rest = self.form(forms, rest);
-        let notes = rest.notes.clone();
+
         let rest = Arc::new(Value { marks: crate::Marks::default(), notes: None, ..rest.as_ref().clone() });
         let mut form = Value::waiting(expressions, rest, frozen.site);
         if let (Shape::Waiting(waiting), Some(known)) = (&mut form.shape, known) {
             waiting.known = known;
         }
-        Some(Value { marks: frozen.marks, notes, ..form })
+        Some(Value { marks: frozen.marks, notes: frozen.notes.clone(), ..form })
+    }
+
+    fn is_stuck(&mut self, expr: ExprId, scope: Scope, at: VertexId) -> bool {
+        // The text of a `_` would mean nothing outside its generator.
+        !self.program.expr(expr).uses.has(Uses::HOLE)
+            && self.evaluate(expr, scope, at).parts.iter().any(|part| matches!(part, Part::Stuck(_)))
     }
 
     /// Whether the expression reads something that data could still change. Maps and lists in it answer for
-    /// themselves, once they are bound, unless a function or a condition takes them whole.
+    /// themselves, once they are bound, unless a function takes them whole.
     fn is_open(
         &mut self,
         forms: &mut Forms,
@@ -242,11 +254,11 @@ impl Engine<'_> {
             ExprKind::Call(function, arguments) => {
                 program.operands(arguments).iter().enumerate().any(|(index, argument)| {
                     match function.mode(index) {
-                        Mode::Wrapped | Mode::Arm => engine.is_open(forms, *argument, scope, at, reader),
-                        Mode::Template => false,
-                        Mode::Value | Mode::Condition => {
-                            engine.is_open_inside(forms, *argument, scope, at, reader)
+                        Mode::Wrapped | Mode::Arm | Mode::Condition => {
+                            engine.is_open(forms, *argument, scope, at, reader)
                         }
+                        Mode::Template => false,
+                        Mode::Value => engine.is_open_inside(forms, *argument, scope, at, reader),
                     }
                 })
             }

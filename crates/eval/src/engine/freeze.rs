@@ -14,6 +14,9 @@ use crate::{
     Site, Step, Template, Value, Waiting,
 };
 
+/// A recursive definition with more values than this stays a name where it is used.
+const LARGEST_UNFOLDED: u32 = 500;
+
 impl Engine<'_> {
     pub fn freeze(&mut self, id: VertexId) -> Arc<Value> {
         match &self.store.vertex(id).value {
@@ -90,13 +93,33 @@ impl Engine<'_> {
         if self.store.vertex(id).data.is_some() || !self.store.writes.is_empty() || term.waits() {
             return None;
         }
-        let source = if self.is_busy(copy.vertex) {
-            let recursion = self.recursion(copy.vertex, copy.expr?, id);
-            Arc::new(Value::new(Shape::Recursion(recursion), term.site))
-        } else {
-            self.freeze(copy.vertex)
+        let source = (!self.is_busy(copy.vertex)).then(|| self.freeze(copy.vertex));
+        if source.as_ref().is_some_and(|source| !copy.keeps(source)) {
+            return None;
+        }
+        // Definitions that all use each other would double in size with each one, were they written out.
+        let is_large =
+            |source: &Value| source.summary.has(Summary::RECURSIVE) && source.summary.size > LARGEST_UNFOLDED;
+        let source = match source
+            .filter(|source| !(is_large(source) && copy.expr.is_some() && self.may_end(id)))
+        {
+            Some(source) => source,
+            None => {
+                Arc::new(Value::new(Shape::Recursion(self.recursion(copy.vertex, copy.expr?, id)), term.site))
+            }
         };
-        copy.keeps(&source).then(|| Arc::new(as_copy(&source, term)))
+        Some(Arc::new(as_copy(&source, term)))
+    }
+
+    /// Whether a recursion could end here: the position is optional, or only tried.
+    pub(super) fn may_end(&self, id: VertexId) -> bool {
+        let vertex = self.store.vertex(id);
+        match (vertex.role, vertex.parent.map(|parent| &self.store.vertex(parent).view)) {
+            (Role::Place, Some(Slot::Done(view))) if let View::Container(bound) = view.as_ref() => {
+                bound.arc(&vertex.step, self.store).is_some_and(|arc| arc.optional)
+            }
+            (role, _) => matches!(role, Role::Alternative(_) | Role::Condition(_) | Role::Instance),
+        }
     }
 
     fn freeze_choice(&mut self, branches: &Branches, site: Site) -> Value {
@@ -177,9 +200,10 @@ impl Engine<'_> {
                 join(several.to_vec())
             }
             _ => Written(
-                value
-                    .print_keeping_mentions(crate::Style { wrappers: true, ..crate::Style::default() })
-                    .into(),
+                crate::program::reprint(
+                    value.print_keeping_mentions(crate::Style { wrappers: true, ..crate::Style::default() }),
+                )
+                .into(),
             ),
         };
         Some(Template { value, text })
@@ -207,9 +231,13 @@ impl Engine<'_> {
         if matches!(value.shape, Shape::Conflict(_)) {
             return value;
         }
-        if !matches!(value.shape, Shape::Scalar(_)) {
-            value.limits.clone_from(&term.limits);
-        }
+        value.limits = match (&value.shape, &term.limits) {
+            (Shape::Scalar(_), _) => None,
+            (Shape::Map(_) | Shape::List(_), Some(limits)) if limits.domain().is_some() => {
+                limits.on_container().map(Arc::new)
+            }
+            (_, limits) => limits.clone(),
+        };
         let mut waiting = Vec::new();
         if let Err(error) = self
             .add_links(&mut value, term, id)
@@ -321,9 +349,7 @@ fn same_place(templates: &[Conjunct]) -> bool {
 fn join(mut texts: Vec<Written>) -> Written {
     texts.sort();
     texts.dedup();
-    let mut joined = String::new();
-    crate::value::write_operands(&mut joined, &texts);
-    Written(joined.into())
+    Written(crate::value::meet_of(&texts).into())
 }
 
 /// Marks, notes, and what the term has read.

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::term::{Base, Taint, Term};
-use super::{Engine, VertexId};
+use super::term::{Base, CopyOf, Taint, Term};
+use super::{Engine, Flags, VertexId};
 use crate::{Breach, Code, Error, Kind, Leaf, Scalar, Site};
 
 impl Engine<'_> {
@@ -22,7 +22,16 @@ impl Engine<'_> {
         if let Some(error) = failed {
             return Term { taint: left.taint, ..Term::conflict(error) };
         }
-        let copy_of = if left.is_blank() { right.copy_of } else { left.copy_of.filter(|_| right.is_blank()) };
+        let copy_of = match (left.copy_of, right.copy_of) {
+            (Some(mine), Some(theirs))
+                if mine.vertex == theirs.vertex
+                    && mine.flags.has(Flags::UNMARKED) == theirs.flags.has(Flags::UNMARKED) =>
+            {
+                Some(CopyOf { flags: mine.flags.and(theirs.flags), ..mine })
+            }
+            (_, theirs) if left.is_blank() => theirs,
+            (mine, _) => mine.filter(|_| right.is_blank()),
+        };
         let base = match meet_bases(&left.base, &right.base) {
             Ok(base) => base,
             // An atom takes its kind in with it, and the failure is then the atom's.
@@ -45,6 +54,8 @@ impl Engine<'_> {
         if let Some(limits) = &limits {
             let broken = match &base {
                 Base::Scalar(scalar) => limits.check_scalar(scalar).err().map(Breach::site),
+                // Under a `rel()`, which may be yet to come, atoms on strings are about the members.
+                Base::Container(_) if self.program.has_links && limits.domain() == Some(Kind::String) => None,
                 Base::Kind(kind) | Base::Container(kind) => (!limits.can_hold(*kind)).then_some(None),
                 Base::Absent | Base::Conflict(_) => None,
             };

@@ -45,7 +45,8 @@ impl Engine<'_> {
         let is_recursive = match &term {
             Some(term) => self.is_on_trail(vertex, term, scope.trail),
             None if self.store.origin(vertex) == self.store.origin(at) => true,
-            None => return Err(self.explain(Miss::Cycle, expr, scope, at)),
+            // A cycle is reported where it was entered, which is the first of its paths.
+            None => return Err(self.explain(Miss::Cycle, expr, scope, vertex)),
         };
         if is_recursive {
             let target = self.store.origin(vertex);
@@ -331,7 +332,7 @@ impl Engine<'_> {
                 Code::PathCycle,
                 at,
                 site,
-                format!("{text} depends on this value, which depends on it"),
+                format!("references chase each other in a cycle, which {text} closes"),
             ),
             Miss::AboveRoot => self.error(Code::NoPath, at, site, format!("{text} climbs above the root")),
             Miss::NoMember(holder, step) => {

@@ -170,6 +170,10 @@ impl Flags {
     pub const LIFT: Flags = Flags(1 << 7);
     /// A `rel()` handed down to one member of its container.
     pub const LINK_MEMBER: Flags = Flags(1 << 8);
+    /// A piece that has a template.
+    pub const OPEN_ENDED: Flags = Flags(1 << 9);
+    /// A list that `EXACT` holds to its length.
+    pub const FIXED_LENGTH: Flags = Flags(1 << 10);
 
     pub fn has(self, other: Flags) -> bool {
         self.0 & other.0 != 0
@@ -244,8 +248,11 @@ impl Store {
         };
         self.first_alias = self.vertices.len() as u32;
         for alias in &program.aliases {
-            let conjuncts =
-                alias.declarations.iter().map(|expr| Conjunct::new(Source::Expr(*expr), scope)).collect();
+            let conjuncts = alias
+                .declarations
+                .iter()
+                .map(|expr| Conjunct::new(Source::Expr(*expr), scope).with(Flags::UNMARKED))
+                .collect();
             self.add_child(
                 self.root,
                 Step::Key(Text::from_iter(["%", &alias.name])),

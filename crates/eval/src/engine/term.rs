@@ -261,6 +261,14 @@ impl Term {
         }
     }
 
+    /// Says of a new container whether it has a template.
+    pub fn open_ended(mut self, has_template: bool) -> Term {
+        if let (true, [Part::Piece(piece)]) = (has_template, self.parts.as_mut_slice()) {
+            piece.placing.flags = Flags::OPEN_ENDED;
+        }
+        self
+    }
+
     pub fn pieces(&self) -> impl Iterator<Item = &Piece> {
         self.parts.iter().filter_map(|part| if let Part::Piece(piece) = part { Some(piece) } else { None })
     }

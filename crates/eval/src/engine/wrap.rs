@@ -43,6 +43,10 @@ impl Term {
             if let Some(copy) = &mut term.copy_of {
                 copy.flags = copy.flags.and(flags);
             }
+            let is_fixed = flags.has(Flags::EXACT)
+                && matches!(term.base, Base::Container(Kind::List))
+                && !term.pieces().any(|piece| piece.placing.flags.has(Flags::OPEN_ENDED));
+            let flags = if is_fixed { flags.and(Flags::FIXED_LENGTH) } else { flags };
             term.placings().for_each(|placing| placing.flags = placing.flags.and(flags));
             for part in &mut term.parts {
                 if let Part::Recursion(deferred) = part {
@@ -226,7 +230,11 @@ impl Engine<'_> {
         let body = Body::Built(Arc::new(Built { entries: entries.collect(), templates }));
         term.parts.retain(|part| !matches!(part, Part::Piece(_) | Part::Seal(_) | Part::Recursion(_)));
         term.parts.extend(bound.closed.map(|site| Part::Seal(Seal { bodies: [body.clone()].into(), site })));
-        term.parts.append(&mut Term::container(bound.kind, body, scope, term.site).parts);
+        term.parts.append(
+            &mut Term::container(bound.kind, body, scope, term.site)
+                .open_ended(!bound.templates.is_empty())
+                .parts,
+        );
         term
     }
 }

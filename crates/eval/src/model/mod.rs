@@ -16,7 +16,7 @@ use crate::engine::{Conjunct, Engine, Forms, Scope, Source as Origin, Store, Wri
 use crate::error::did_you_mean;
 use crate::links::Links;
 use crate::program::{ExprId, Lowerer, Program};
-use crate::value::number_mentions;
+use crate::value::print_document;
 use crate::{
     Code, Edge, Error, Failure, Layout, Loader, MAX_ERRORS, Path, Provenance, Relation, RelationFault,
     Source, Sources, Style, Text, Value,
@@ -146,10 +146,7 @@ impl Model {
 
     /// The whole document's canon, with its recursive aliases declared in front.
     pub fn canon(&self) -> String {
-        let print = |value: &Value| value.print_keeping_mentions(Style::default());
-        number_mentions(&print(self.root()), |alias| {
-            self.document.aliases.get(alias as usize).map(|value| print(value)).unwrap_or_default()
-        })
+        print_document(self.root(), &self.document.aliases, Style::default())
     }
 
     /// Like `root`, except that whatever data could still change, at any anchor, is `Shape::Waiting`.
@@ -165,12 +162,8 @@ impl Model {
 
     /// The text that a pin is the hash of.
     pub fn hash_form(&self) -> Result<String, Error> {
-        let print =
-            |value: &Value| value.print_keeping_mentions(Style { wrappers: true, ..Style::default() });
         self.with_form(None, |form| {
-            let declaration =
-                |alias: u32| form.aliases.get(alias as usize).map(|value| print(value)).unwrap_or_default();
-            number_mentions(&print(&form.value), declaration)
+            print_document(&form.value, &form.aliases, Style { wrappers: true, ..Style::default() })
         })
     }
 

@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 pub(crate) use aontu_syntax::ast::Origin;
 pub(crate) use lower::Lowerer;
-pub(crate) use print::{alias_mention, write_reference};
+pub(crate) use print::{LONGEST_GROUPED, alias_mention, reprint, write_reference};
 
 use rustc_hash::FxHashMap;
 

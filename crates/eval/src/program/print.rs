@@ -2,12 +2,27 @@
 
 use std::fmt::Write;
 
-use super::{ExprId, ExprKind, Literal, Origin, Program};
-use crate::{Kind, Step, deeper};
+use super::{ExprId, ExprKind, Literal, Lowerer, Origin, Program};
+use crate::{Kind, NoIncludes, Path, Source, Step, deeper};
+
+pub(crate) const LONGEST_GROUPED: usize = 64;
+
+/// A value's canon as it prints once it is read back as a template. The two differ in their parentheses.
+pub(crate) fn reprint(canon: String) -> String {
+    let mut program = Program::default();
+    match Lowerer::new(&mut program, &mut NoIncludes, Path::default())
+        .document(Source::new("", canon.as_str()))
+    {
+        Ok(expr) => program.print(expr, usize::MAX, &mut |atom| {
+            Some(program.sources.locate(program.site(atom))?.text().to_owned())
+        }),
+        Err(_) => canon,
+    }
+}
 
 /// Marks a recursive alias in canon. Strings escape control characters, so no user's text holds these.
 pub(crate) fn alias_mention(alias: u32, name: &str) -> String {
-    format!("\u{1}{alias}\u{2}{name}\u{3}")
+    format!("\u{1}{name}\u{2}{alias}\u{3}")
 }
 
 pub(crate) fn write_reference(out: &mut String, origin: Origin, steps: &[Step]) {
@@ -127,7 +142,6 @@ impl Printer<'_, '_> {
 
     /// `(a&b)&c`: pins depend on these parentheses. A long chain goes without, or it would not parse back.
     fn junction(&mut self, operands: &[ExprId], operator: char, context: Binding) {
-        const LONGEST_GROUPED: usize = 64;
         if let [only] = operands {
             return self.expr(*only, context);
         }

@@ -2,8 +2,11 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::rc::Rc;
+use std::sync::Arc;
 
 use aontu_data::write_json_string;
+use rustc_hash::FxHashMap;
 
 use super::{
     Alternative, Check, Choice, Limits, Marks, Notes, Rule, Shape, Summary, Template, Value, Waiting, Written,
@@ -29,6 +32,8 @@ struct Printer {
     level: usize,
     /// The marks of the values around this one, which are not written again.
     marks: Marks,
+    /// The recursive aliases' numbers, once they are known.
+    numbers: Rc<FxHashMap<u32, usize>>,
 }
 
 impl Scalar {
@@ -147,6 +152,13 @@ impl Printer {
         std::mem::replace(&mut self.out, outer)
     }
 
+    fn sort(&self, texts: &mut [impl AsRef<str>]) {
+        let number = |alias, name: &str| {
+            self.numbers.get(&alias).map_or_else(|| name.to_owned(), |number| format!("{number:09}"))
+        };
+        texts.sort_by_cached_key(|text| rewrite_mentions(text.as_ref(), number));
+    }
+
     fn value(&mut self, value: &Value) {
         let (outer, wrappers) = (self.marks, self.style.wrappers);
         let notes = value.notes.as_deref();
@@ -206,6 +218,8 @@ impl Printer {
         let mut limits = value.limits.as_deref();
         match &value.shape {
             Shape::Conflict(_) => self.out.push_str("nil"),
+            // The hash form must parse back, so it names a reserved key, which no document has.
+            Shape::Absent if self.style.wrappers => self.out.push_str(r#"maybe($."\u0000aontu_")"#),
             Shape::Absent => self.out.push_str("maybe()"),
             Shape::Scalar(scalar) if self.style.types => self.out.push_str(scalar.kind().name()),
             Shape::Scalar(scalar) => scalar.write_canon(&mut self.out),
@@ -232,6 +246,7 @@ impl Printer {
             Shape::Waiting(waiting) => {
                 let mut texts: Vec<Cow<'_, str>> =
                     waiting.expressions.iter().map(|text| (&*text.0).into()).collect();
+                self.sort(&mut texts);
                 let rest = self.aside(|printer| printer.value(&waiting.rest));
                 if rest != "top" {
                     // A kind reads best before the atoms that wait.
@@ -251,7 +266,7 @@ impl Printer {
         let mut checks: Vec<String> =
             value.checks.iter().map(|check| self.aside(|printer| printer.check(check))).collect();
         if self.style.wrappers {
-            checks.sort();
+            self.sort(&mut checks);
         }
         checks.iter().for_each(|check| self.operand(start, check));
         if !matches!(value.shape, Shape::Kind(_)) {
@@ -308,40 +323,55 @@ impl Printer {
     /// just the default's own kind.
     fn choice(&mut self, choice: &Choice) {
         let is_lone = choice.written().count() == 1;
-        let (mut texts, mut natural) = (Vec::new(), String::new());
+        let (mut texts, mut overrides, mut natural) = (Vec::new(), Vec::new(), String::new());
         for alternative in choice.alternatives.iter() {
             if !alternative.implied {
                 let is_container = matches!(alternative.value.shape, Shape::Map(_) | Shape::List(_));
                 if self.style.wrappers && alternative.rank > 0 && (is_lone || is_container) {
-                    let mut lifted = Printer {
-                        style: Style { types: true, ..self.style },
-                        lifted: true,
-                        marks: self.marks,
-                        ..Printer::default()
-                    };
-                    lifted.value(&alternative.value);
-                    natural = lifted.out;
+                    natural = self.admitted(&alternative.value, true);
                 }
                 texts.push(self.alternative(alternative));
             } else if self.style.wrappers {
-                texts.extend(Some(self.alternative(alternative)).filter(|text| *text != natural));
-            }
-        }
-        // A lone default that admits nothing else differs from one that admits its kind.
-        if let ([only], [text], true) = (&*choice.alternatives, texts.as_mut_slice(), self.style.wrappers) {
-            let itself = self.aside(|printer| printer.value(&only.value));
-            if itself != natural {
-                *text = format!("{text}&{}", as_operand(&itself));
+                let text = self.admitted(&alternative.value, false);
+                if is_lone {
+                    overrides.push(text)
+                } else {
+                    texts.extend(Some(text).filter(|text| *text != natural))
+                }
             }
         }
         if self.style.wrappers && choice.multiplied {
-            texts.sort();
+            self.sort(&mut texts);
         }
-        if is_lone {
-            self.out.push_str(&texts.iter().map(|text| as_operand(text)).collect::<Vec<_>>().join("&"))
-        } else {
-            self.out.push_str(&texts.join("|"))
+        self.out.push_str(&texts.join("|"));
+        if self.style.wrappers && is_lone {
+            self.sort(&mut overrides);
+            // A lone default that admits nothing else differs from one that admits its kind.
+            let itself = choice
+                .written()
+                .filter(|_| overrides.is_empty())
+                .map(|only| self.admitted(&only.value, false))
+                .next();
+            let admitted = itself.unwrap_or_else(|| overrides.join("|"));
+            if admitted != natural {
+                self.out.extend(["&", &as_operand(&admitted)]);
+            }
         }
+    }
+
+    /// What a value admits, or its `super()` does: its text without the notes.
+    fn admitted(&self, value: &Value, lifted: bool) -> String {
+        let style = Style { types: lifted, ..self.style };
+        let mut printer = Printer {
+            style,
+            lifted,
+            level: self.level,
+            marks: self.marks,
+            numbers: self.numbers.clone(),
+            out: String::new(),
+        };
+        printer.value(&Value { notes: None, ..value.clone() });
+        printer.out
     }
 
     fn check(&mut self, check: &Check) {
@@ -359,6 +389,7 @@ impl Printer {
         let mut inner = Printer {
             style: Style { wrappers: self.style.wrappers, ..Style::default() },
             level: self.level + 1,
+            numbers: self.numbers.clone(),
             ..Printer::default()
         };
         let conditions = check
@@ -411,8 +442,16 @@ fn as_default(text: &str) -> Cow<'_, str> {
     if !is_number && has_outer(text, b"|&+") { format!("({text})").into() } else { text.into() }
 }
 
-pub(crate) fn write_operands(out: &mut String, operands: &[Written]) {
-    out.push_str(&operands.iter().map(|text| as_operand(&text.0)).collect::<Vec<_>>().join("&"));
+/// `(a&b)&c`, grouped as the canon of that expression would be.
+pub(crate) fn meet_of(operands: &[Written]) -> String {
+    let grouped = |text: String| if has_outer(&text, b"&|") { format!("({text})") } else { text };
+    let texts = operands.iter().map(|text| text.0.to_string());
+    match operands.len() {
+        ..=crate::program::LONGEST_GROUPED => {
+            texts.reduce(|met, next| grouped(met) + "&" + &grouped(next)).unwrap_or_default()
+        }
+        _ => texts.map(grouped).collect::<Vec<_>>().join("&"),
+    }
 }
 
 /// Cuts a text that would not fit in a message.
@@ -430,7 +469,7 @@ fn rewrite_mentions(text: &str, mut name: impl FnMut(u32, &str) -> String) -> St
     let mut out = parts.next().unwrap_or_default().to_owned();
     for part in parts {
         let (mention, rest) = part.split_once('\u{3}').unwrap_or((part, ""));
-        let (alias, written) = mention.split_once('\u{2}').unwrap_or_default();
+        let (written, alias) = mention.split_once('\u{2}').unwrap_or_default();
         out.extend(["%", &name(alias.parse().unwrap_or_default(), written), rest]);
     }
     out
@@ -441,11 +480,27 @@ pub(crate) fn without_mentions(text: &str) -> String {
 }
 
 /// A whole document's text, with its recursive aliases declared in front and numbered by first use.
-pub(crate) fn number_mentions(document: &str, mut declaration: impl FnMut(u32) -> String) -> String {
-    let mut numbers = rustc_hash::FxHashMap::default();
+pub(crate) fn print_document(root: &Value, aliases: &[Arc<Value>], style: Style) -> String {
+    let mut numbers = FxHashMap::default();
+    let mut text = print_numbered(root, aliases, style, &mut numbers);
+    // What was sorted by the aliases' names is sorted again by their numbers, which are the names that it
+    // has when it is read back.
+    if numbers.len() > 1 {
+        text = print_numbered(root, aliases, style, &mut numbers);
+    }
+    text
+}
+
+fn print_numbered(
+    root: &Value,
+    aliases: &[Arc<Value>],
+    style: Style,
+    numbers: &mut FxHashMap<u32, usize>,
+) -> String {
+    let mut printer = Printer { style, numbers: Rc::new(std::mem::take(numbers)), ..Printer::default() };
     let mut order = Vec::new();
-    let mut rename = |text: &str, order: &mut Vec<u32>| {
-        rewrite_mentions(text, |alias, _| {
+    let mut print = |value: &Value, order: &mut Vec<u32>| {
+        rewrite_mentions(&printer.aside(|printer| printer.value(value)), |alias, _| {
             let number = numbers.entry(alias).or_insert_with(|| {
                 order.push(alias);
                 order.len()
@@ -453,15 +508,16 @@ pub(crate) fn number_mentions(document: &str, mut declaration: impl FnMut(u32) -
             format!("r{number}")
         })
     };
-    let document = rename(document, &mut order);
+    let document = print(root, &mut order);
     let (mut out, mut declared) = (String::new(), 0);
-    while let Some(&alias) = order.get(declared) {
+    while let Some(value) = order.get(declared).and_then(|alias| aliases.get(*alias as usize)) {
         declared += 1;
-        let _ = write!(out, "%r{declared}={},", rename(&declaration(alias), &mut order));
+        let _ = write!(out, "%r{declared}={},", print(value, &mut order));
     }
     // Declarations are statements, so the root's own follow without their braces.
     match document.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-        Some(statements) if declared > 0 && !has_outer(&document, b"&|") => out + statements,
+        _ if declared == 0 => document,
+        Some(statements) if !has_outer(&document, b"&|") => out + statements,
         _ => out + &document,
     }
 }

@@ -144,6 +144,20 @@ impl Limits {
         (edge(&self.lower, 1), edge(&self.upper, -1))
     }
 
+    /// What a container of addresses hands down to each of them.
+    pub(crate) fn on_members(&self) -> Limits {
+        Limits { length: None, unique: Vec::new(), ..self.clone() }
+    }
+
+    /// What it keeps for itself.
+    pub(crate) fn on_container(&self) -> Option<Limits> {
+        self.is_sized().then(|| Limits {
+            length: self.length.clone(),
+            unique: self.unique.clone(),
+            ..Limits::default()
+        })
+    }
+
     pub(crate) fn is_sized(&self) -> bool {
         self.length.is_some() || !self.unique.is_empty()
     }

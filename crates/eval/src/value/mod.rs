@@ -9,9 +9,7 @@ mod unmet;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use canon::Style;
-pub(crate) use canon::{
-    as_operand, describe_kind, number_mentions, shorten, without_mentions, write_operands,
-};
+pub(crate) use canon::{as_operand, describe_kind, meet_of, print_document, shorten, without_mentions};
 pub use generate::Layout;
 pub use limits::{Bound, Breach, Limits};
 pub(crate) use summary::Summary;

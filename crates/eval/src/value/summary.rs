@@ -27,7 +27,7 @@ impl Summary {
     /// `key()` was used, so a copy elsewhere may differ.
     pub const PLACED: u16 = 1 << 4;
     pub const MARKED_INSIDE: u16 = 1 << 5;
-    /// A list without a template.
+    /// A list without a template, which an alternative would hold to its length.
     pub const TUPLE: u16 = 1 << 6;
     pub const RECURSIVE: u16 = 1 << 7;
     pub const LINKED: u16 = 1 << 8;
@@ -82,7 +82,7 @@ impl Summary {
             Shape::List(list) => {
                 list.items.iter().for_each(|item| summary.hold(item, 1, 0));
                 summary.hold_template(&list.template);
-                summary.flags |= if list.template.is_none() { Summary::TUPLE } else { 0 };
+                summary.flags |= if list.template.is_none() && !list.exact { Summary::TUPLE } else { 0 };
             }
             Shape::Choice(choice) => {
                 // Only a default can hold another choice, and that nesting counts toward the limit too.

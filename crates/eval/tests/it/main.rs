@@ -20,5 +20,5 @@ fn json(text: &str) -> Result<String, Code> {
 }
 
 fn hash_form(text: &str) -> Option<String> {
-    Some(load(text).ok()?.hash_form().unwrap())
+    Some(load(text).ok()?.hash_form().unwrap_or_else(|error| panic!("{error}\n{text}")))
 }

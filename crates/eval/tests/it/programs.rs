@@ -53,7 +53,7 @@ fn value_of(rng: &mut Rng, depth: u32, leaves: &[&str]) -> String {
         5 => format!("{{p:{a}}}"),
         6 => format!("{{p:{a},q?:{b}}}"),
         7 => format!("close({{p?:{a},q:{b}}})"),
-        8 => format!("{{&:{a},p:{b}}}"),
+        8 => format!("{{&:{},p:{b}}}", pick(rng, &LEAVES[8..])),
         9 => format!("[&:{a}]"),
         10 => format!("[{a},{b}]"),
         11 => format!("nof(1,{a},{b})"),
@@ -68,30 +68,29 @@ pub fn constant(rng: &mut Rng) -> String {
     value_of(rng, 2, LEAVES)
 }
 
-/// Statements that refer to each other, to aliases and to themselves.
-pub fn statements(rng: &mut Rng) -> Vec<String> {
-    let references = [
-        "$.a",
-        "$.b",
-        "$.c.p",
-        "%m",
-        "%n",
-        "maybe($.d.q)",
-        "key()",
-        "$.a+1",
-        "match($.b,1,x,y)",
-        "pack($.c,_)",
-    ];
-    let leaves = [&LEAVES[..6], &["integer", "top", "top", "{}", "min(2)"], &references[..]].concat();
+/// Statements that refer to each other and to recursive aliases. With `tangled`, those aliases may be met with
+/// anything, each other included; without, they are met only with data.
+pub fn statements(rng: &mut Rng, tangled: bool) -> Vec<String> {
+    let constants = [&LEAVES[..6], &["integer", "top", "top", "{}", "min(2)"]].concat();
+    let references =
+        ["$.a", "$.b", "$.c.p", "maybe($.d.q)", "key()", "$.a+1", "match($.b,1,x,y)", "pack($.e,_)"];
+    let leaves = [&constants[..], &references, if tangled { &["%m", "%n"] } else { &[] }].concat();
     let mut statements: Vec<String> = KEYS.iter().map(|key| format!("{key}?: top")).collect();
-    statements.push(format!("%m = {{p?: {}, q?: %m}}", value_of(rng, 1, &leaves[..11])));
+    statements.push(format!("%m = {{p?: {}, q?: %m}}", value_of(rng, 1, &constants)));
     statements.push(format!(
         "%n = {}",
         pick(rng, &["integer | [&: %n]", "{p: top, q?: .p}", "{p?: %m, q?: %n}", "*1 | integer"])
     ));
+    statements.push(format!("e: {{p: {}}}", value_of(rng, 1, &constants)));
+    statements.push(format!(
+        "r: {}",
+        pick(rng, &["%m", "[&: %n]", "{k?: %n | null}", "%m & {q: {q: {}}}", "nof(1, %m, %n)"])
+    ));
     for _ in 0..rng.u32(1..6) {
-        let depth = rng.u32(..3);
-        statements.push(format!("{}: {}", pick(rng, &KEYS), value_of(rng, depth, &leaves)));
+        let (depth, key) = (rng.u32(..3), pick(rng, &KEYS));
+        let others: Vec<&str> =
+            leaves.iter().copied().filter(|leaf| !leaf.contains(&format!("$.{key}"))).collect();
+        statements.push(format!("{key}: {}", value_of(rng, depth, &others)));
     }
     statements
 }
