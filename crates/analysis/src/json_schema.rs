@@ -13,7 +13,7 @@ pub fn jsonschema(document: &Document, at: &Path, strict: bool) -> Report {
     let export = match with_model(document, |model| export_schema(model, at)) {
         Ok(export) => export,
         Err(failure) => {
-            let errors = findings_json(&failure.errors, &failure.sources);
+            let errors = findings_json(&failure);
             let json = json!({ "verdict": "error", "schema": {}, "lossy": [], "errors": errors });
             return Report { exit: exit::ERROR, json, failure: Some(failure), ..Report::default() };
         }

@@ -2,18 +2,17 @@
 
 use std::sync::Arc;
 
-use aontu_eval::{Error, Failure, Model, Sources};
+use aontu_eval::{Error, Failure, Model};
 use aontu_vet::{Finding, Role};
 use serde_json::{Value as Json, json};
 
 /// A verb also has an answer for a document that does not evaluate.
 pub type Document = Result<Arc<Model>, Failure>;
 
-/// A broken document often fails in many places for one cause.
-const MOST_ERRORS: usize = 20;
-
 pub(crate) mod exit {
     pub const NO: u8 = 1;
+    pub const USAGE: u8 = 2;
+    pub const UNDECIDED: u8 = 3;
     pub const ERROR: u8 = 4;
 }
 
@@ -40,8 +39,16 @@ impl Report {
     /// For verbs that answer `ok`. `json` holds their other fields.
     pub(crate) fn not_ok(exit: u8, failure: &Failure, mut json: Json) -> Report {
         json["ok"] = json!(false);
-        json["findings"] = findings_json(&failure.errors, &failure.sources);
+        json["findings"] = findings_json(failure);
         Report { exit, json, failure: Some(failure.clone()), ..Report::default() }
+    }
+
+    /// For verbs that answer with a verdict. `json` holds their other fields.
+    pub(crate) fn error_verdict(failure: &Failure, mut json: Json) -> Report {
+        json["verdict"] = json!("error");
+        json["errors"] = findings_json(failure);
+        let text = first_finding(failure).map(|finding| finding.to_string()).unwrap_or_default();
+        Report::new(exit::ERROR, json, format!("verdict: error\n\n{text}"))
     }
 }
 
@@ -49,14 +56,11 @@ pub(crate) fn failure(model: &Model, error: Error) -> Failure {
     Failure { errors: vec![error], sources: model.sources().clone() }
 }
 
-/// The first evaluation errors, as a JSON list of findings.
-pub fn findings_json<'e>(errors: impl IntoIterator<Item = &'e Error>, sources: &'e Sources) -> Json {
-    findings(errors, sources).map(|finding| finding.to_json()).collect()
+/// A JSON list of findings with the first error alone, as one cause often fails a document in many places.
+pub fn findings_json(failure: &Failure) -> Json {
+    first_finding(failure).iter().map(Finding::to_json).collect()
 }
 
-fn findings<'e>(
-    errors: impl IntoIterator<Item = &'e Error>,
-    sources: &'e Sources,
-) -> impl Iterator<Item = Finding> {
-    errors.into_iter().take(MOST_ERRORS).map(move |error| Finding::from_error(error, sources, Role::Schema))
+fn first_finding(failure: &Failure) -> Option<Finding> {
+    failure.errors.first().map(|error| Finding::from_error(error, &failure.sources, Role::Schema))
 }

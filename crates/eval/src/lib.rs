@@ -23,7 +23,9 @@ pub use error::{Error, Failure, headline, nearest};
 pub use links::{Edge, Relation, RelationFault};
 pub use model::{Algorithm, Model, Specialised, Unified};
 pub use path::{Path, Step};
-pub use scalar::{Arithmetic, Kind, Leaf, Number, Pattern, Scalar, StringFormat, Text};
+pub use scalar::{
+    Arithmetic, Kind, Leaf, Number, Pattern, Scalar, StringFormat, Text, TextQuery, TextSearch,
+};
 pub use source::{LoadError, Loader, Location, NoIncludes, Site, Source, SourceFile, Sources};
 pub use value::{
     Alternative, Bound, Breach, Check, Choice, Deprecation, Field, Layout, Limits, Link, List, Map, Marks,

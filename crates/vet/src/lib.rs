@@ -23,6 +23,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod absence;
 mod anchor;
 mod checker;
 mod compiled;
@@ -35,6 +36,7 @@ mod report;
 mod shared;
 mod stream;
 
+pub use absence::{Absence, absences};
 pub use checker::{Checker, Filling, Options, Origin, Scratch};
 pub use coverage::{Coverage, CoverageReport};
 pub use data_format::DataFormat;

@@ -23,7 +23,6 @@ pub struct IncludeFlags {
     text_ext: Vec<String>,
 }
 
-#[allow(dead_code, reason = "not every verb needs every way to load")]
 impl IncludeFlags {
     /// The trust that the user asked for, if any.
     pub fn trust(&self) -> Option<Trust> {

@@ -11,6 +11,7 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgMatches, Command};
 
 use reply::{Outcome, Reply, exit};
@@ -120,6 +121,16 @@ pub fn command() -> Command {
                 .disable_help_subcommand(true)
         })
     })
+}
+
+/// A parser for a flag whose values are the names in this table.
+fn one_of<T: Copy + Default + Send + Sync>(
+    table: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    let chosen = |word: String| {
+        table.iter().find(|(name, _)| *name == word).map(|(_, value)| *value).unwrap_or_default()
+    };
+    PossibleValuesParser::new(table.iter().map(|(name, _)| name)).map(chosen)
 }
 
 impl From<clap::Error> for Reply {

@@ -22,6 +22,7 @@ mod provenance;
 mod reference;
 mod store;
 mod term;
+mod without;
 mod wrap;
 
 use std::sync::Arc;

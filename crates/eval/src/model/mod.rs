@@ -197,6 +197,15 @@ impl Model {
         Ok(engine.provenance(vertex, path))
     }
 
+    /// What the position would hold without the statements at these sites, which are in order. `None` when
+    /// nothing else would make it exist.
+    pub fn without(&self, path: &Path, statements: &[crate::Site]) -> Option<Arc<Value>> {
+        let mut store = lock(&self.store);
+        let mut engine = Engine::new(&self.program, &mut store, None);
+        let vertex = engine.vertex_at(path)?;
+        engine.without(vertex, statements)
+    }
+
     /// Every address under `refer` or `rel`, in the order of their positions.
     pub fn edges(&self) -> &[Edge] {
         &self.document.links.edges

@@ -9,7 +9,7 @@ use std::cmp::Ordering;
 use aontu_data::Datum;
 pub use format::StringFormat;
 pub use number::{Arithmetic, Leaf, Number};
-pub use pattern::Pattern;
+pub use pattern::{Pattern, TextQuery, TextSearch};
 
 /// A key or a string: short ones are inline, and all are cheap to clone.
 pub type Text = smol_str::SmolStr;

@@ -121,6 +121,13 @@ impl Value {
     }
 }
 
+impl super::Template {
+    /// As it was written, with references and calls kept.
+    pub fn canon(&self) -> String {
+        without_mentions(&self.text.0)
+    }
+}
+
 impl Check {
     pub fn canon(&self) -> String {
         let mut printer = Printer::default();

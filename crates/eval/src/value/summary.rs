@@ -134,6 +134,17 @@ impl Value {
         self.checks.push(check);
     }
 
+    /// The value that admits everything. It was written nowhere.
+    pub fn top() -> Arc<Value> {
+        static TOP: std::sync::OnceLock<Arc<Value>> = std::sync::OnceLock::new();
+        TOP.get_or_init(|| Arc::new(Value::new(Shape::Kind(crate::Kind::Top), Site::NONE))).clone()
+    }
+
+    /// Whether some part of it may come out otherwise once there is data.
+    pub fn may_vary(&self) -> bool {
+        self.summary.has(Summary::DYNAMIC)
+    }
+
     /// Whether some expression in it waits for data.
     pub fn waits(&self) -> bool {
         self.summary.has(Summary::WAITING)

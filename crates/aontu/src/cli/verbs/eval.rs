@@ -92,7 +92,7 @@ impl Eval {
         match self.output.format {
             Format::Text => Reply::failure(exit::REFUSED, failure),
             Format::Json => {
-                let findings = findings_json(failure.errors.iter().take(1), &failure.sources);
+                let findings = findings_json(failure);
                 Reply::json(
                     exit::REFUSED,
                     Self::NAME,

@@ -1,6 +1,10 @@
 //! The verb table. A verb is one file here, one `mod` line and one row.
 
+mod agentsmd;
+mod allow;
+mod breaking;
 mod completions;
+mod diff;
 mod eval;
 mod explain;
 mod fmt;
@@ -13,9 +17,16 @@ mod jsonschema_import;
 mod lsp;
 mod man;
 mod model_get;
+mod model_set;
+mod model_why;
+mod reaches;
+mod relations;
+mod subsume;
 mod tools_export;
 mod tools_import;
+mod trim;
 mod vet;
+mod view;
 
 use super::Entry;
 
@@ -27,11 +38,22 @@ pub(super) const BARE: Entry = Entry::of::<eval::Eval>();
 pub(super) const VERBS: &[Entry] = &[
     Entry::of::<vet::Vet>(),
     Entry::of::<model_get::Get>(),
+    Entry::of::<model_why::Why>(),
+    Entry::of::<model_set::Set>(),
     Entry::of::<hash::Hash>(),
     Entry::of::<tools_export::Export>(),
     Entry::of::<tools_import::Import>(),
     Entry::of::<jsonschema::JsonSchema>(),
     Entry::of::<jsonschema_import::Import>(),
+    Entry::of::<diff::Diff>(),
+    Entry::of::<subsume::Subsume>(),
+    Entry::of::<breaking::Breaking>(),
+    Entry::of::<trim::Trim>(),
+    Entry::of::<relations::Relations>(),
+    Entry::of::<reaches::Reaches>(),
+    Entry::of::<allow::Allow>(),
+    Entry::of::<view::View>(),
+    Entry::of::<agentsmd::Agentsmd>(),
     Entry::of::<fmt::Fmt>(),
     #[cfg(feature = "lsp")]
     Entry::of::<lsp::Lsp>(),

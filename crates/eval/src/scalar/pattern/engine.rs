@@ -68,7 +68,7 @@ impl Engine {
     }
 }
 
-fn lower(node: &Node) -> Hir {
+pub fn lower(node: &Node) -> Hir {
     match node {
         Node::Char(c) => Hir::literal(c.encode_utf8(&mut [0; 4]).as_bytes()),
         Node::Class(class) if has_all_beyond_ascii(class) => wide_class(class),

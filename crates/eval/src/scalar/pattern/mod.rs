@@ -1,6 +1,7 @@
 //! Regular expressions in ECMAScript's syntax, matched in linear time.
 
 mod engine;
+mod explore;
 mod parse;
 mod runs;
 
@@ -8,6 +9,7 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use engine::Engine;
+pub use explore::{TextQuery, TextSearch};
 use parse::Node;
 use runs::Runs;
 

@@ -1,0 +1,54 @@
+//! What becomes of data that leaves a declared member out, for those who reason about schemas.
+
+use aontu_data::{Format, Tape};
+use aontu_eval::{Shape, Value};
+
+use crate::Filling;
+use crate::judge::{How, Judge, Member};
+use crate::shared::{Fit, Place, Supplied, Workspace, fits_exact_length};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Absence {
+    /// The data is valid as it is.
+    Ignored,
+    /// The schema supplies the member.
+    Filled,
+    /// The data is not valid.
+    Missing,
+}
+
+/// The judge's ruling on the absence of each field or item of a container, under the default options and
+/// with no other data. `None` where it has none.
+pub fn absences(container: &Value) -> Vec<Option<Absence>> {
+    let (mut tape, mut work) = (Tape::default(), Workspace::default());
+    let mut rule = |member: Member<'_>| {
+        if member.may_be_ignored() {
+            return Some(Absence::Ignored);
+        }
+        let empty = tape.read_str("{}", Format::Json).ok()?;
+        work.reset(empty, 0);
+        let how = How { filling: Some(Filling::Stated), ..How::CONDITION };
+        match Judge::new(&mut work, None, false).supply(
+            member,
+            &Place::root(empty),
+            how,
+            &mut Supplied::default(),
+        ) {
+            Ok(Fit::Met) => Some(Absence::Ignored),
+            Ok(Fit::Filled) => Some(Absence::Filled),
+            Ok(Fit::Incomplete | Fit::Conflict) => Some(Absence::Missing),
+            Ok(Fit::Undecided) | Err(_) => None,
+        }
+    };
+    match &container.shape {
+        Shape::Map(map) => map.fields.iter().map(|field| rule(Member::field(container, field))).collect(),
+        Shape::List(list) => {
+            let is_too_short = |sent| list.exact && !fits_exact_length(list, sent);
+            let items = Member::items(container, list).enumerate();
+            items
+                .map(|(index, item)| if is_too_short(index) { Some(Absence::Missing) } else { rule(item) })
+                .collect()
+        }
+        _ => Vec::new(),
+    }
+}
