@@ -1,0 +1,160 @@
+#!/usr/bin/env bash
+# Runs the use cases against the real executable and compares with expected/. It builds what it needs,
+# unless AONTU names an executable. With UPDATE=1 it rewrites expected/ instead of comparing.
+# shellcheck disable=SC2016 # A `$` in single quotes starts a path in a document.
+set -euo pipefail
+
+if [ -n "${AONTU:-}" ]; then
+  AONTU=$(command -v "$AONTU")
+  [[ $AONTU = /* ]] || AONTU=$PWD/$AONTU
+fi
+cd "$(dirname "$0")"
+root=$PWD
+if [ -z "${AONTU:-}" ]; then
+  cargo build --quiet --release --package aontu --target-dir target
+  AONTU=$root/target/release/aontu
+fi
+export AONTU
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+out=$scratch/out
+number=0
+failures=0
+
+aontu() { "$AONTU" "$@"; }
+
+# exits CODE COMMAND...: runs it, and keeps all that it prints for `shows` and `matches`.
+exits() {
+  local wanted=$1 code=0
+  shift
+  "$@" >"$out" 2>&1 || code=$?
+  [ "$code" = "$wanted" ] || { echo "exit $code, not $wanted" >>"$out"; return 1; }
+}
+
+shows() {
+  local text
+  for text; do
+    grep -qF -- "$text" "$out" || { echo "missing: $text" >>"$out"; return 1; }
+  done
+}
+
+matches() {
+  [ -z "${UPDATE:-}" ] || cp "$out" "$root/expected/$1"
+  diff -u "$root/expected/$1" "$out" >"$scratch/diff" || { cp "$scratch/diff" "$out"; return 1; }
+}
+
+# Prints the outcome of the command before it.
+report() {
+  local code=$?
+  number=$((number + 1))
+  if [ "$code" = 0 ]; then
+    echo "${series}ok $number - $1"
+  else
+    echo "${series}not ok $number - $1"
+    sed 's/^/# /' "$out"
+    failures=$((failures + 1))
+  fi
+}
+
+# timed COMMAND...: sets `elapsed` to the seconds that it took.
+timed() {
+  local TIMEFORMAT=%R code=0
+  { time "$@" || code=$?; } 2>"$scratch/time"
+  elapsed=$(cat "$scratch/time")
+  return "$code"
+}
+
+vet() { aontu vet --at "\$.guard.$1" guard.aon "data/$2.json"; }
+
+# From here on a failed check is reported, and the rest still run.
+set +e
+series=
+cd "$root/use-cases/agent-tools" || exit
+
+exits 0 aontu registry.aon && matches registry.json
+report "the registry generates its tools and its table, and none of its schemas"
+
+exits 0 aontu --canon registry.aon && shows 're("^https://")' '"GET"|"HEAD"' 'deprecate(integer&min(0)&max(10)'
+report "the canonical form keeps constraints, enums and deprecations"
+
+exits 0 aontu model get '$.tools.delete_records' registry.aon && matches tool-delete-records.json
+report "model get gives one tool's whole entry"
+
+exits 0 aontu model why '$.tools.delete_records.requires_approval' registry.aon && matches why-approval.txt
+report "model why traces the approval flag to its rule and to the side effect"
+
+exits 0 vet search_docs call-search-ok && shows 'verdict: valid' &&
+  exits 0 ./dispatch.sh data/call-ticket-ok.json && shows 'Renew the wiki certificate'
+report "a good call is valid, and is dispatched"
+
+exits 1 vet http_request call-http-bad && matches vet-http-bad.txt &&
+  exits 1 ./dispatch.sh data/call-http-bad.json false && shows 'Refused.'
+report "a cleartext URL and a forbidden method are invalid, each with both of its places"
+
+exits 1 vet delete_records call-delete-extra && shows '[aontu/closed]' '$.arguments.cascade'
+report "a made-up argument is refused"
+
+exits 3 vet search_docs call-search-missing && shows '[aontu/mapval_required]' '$.guard.search_docs.arguments.query' &&
+  exits 3 ./dispatch.sh data/call-search-missing.json false && shows 'missing arguments'
+report "a call without a required argument is incomplete"
+
+exits 4 vet drop_database call-unknown-tool && shows 'verdict: error' '$.guard.drop_database: no_path' &&
+  exits 4 ./dispatch.sh data/call-unknown-tool.json false && shows 'The tool is unknown'
+report "an unknown tool is an error"
+
+exits 0 vet http_request call-http-deprecated && shows 'renamed (use $.argschemas.http_request.redirects) (since 1.4.0)'
+report "a deprecated argument is admitted with a warning"
+
+exits 1 vet create_ticket call-ticket-dup-labels && shows '[aontu/constraint]' 'length(integer&min(0)&max(10))&unique()' &&
+  exits 1 vet delete_records call-delete-no-ids && shows '$.arguments.record_ids'
+report "a repeated label is invalid, and so is a deletion with no id"
+
+exits 4 aontu vet --at '$.guard.search_docs' registry.aon data/call-search-missing.json && shows 'no_path'
+report "the registry alone has no guard to vet against"
+
+exits 1 aontu --include-root . bad/rogue-tool.aon && shows '[aontu/closed]: Cannot resolve value at path $.tools.audit_log'
+report "a tool without an argument schema fails the registry"
+
+exits 1 aontu --include-root . bad/conflicting-rate.aon &&
+  shows '[aontu/scalar_value]: Cannot unify values at path $.tools.search_docs.rate_limit.per_minute'
+report "two rate limits for one tool fail the registry"
+
+pin=$(aontu hash registry.aon) && exits 0 aontu agentsmd registry.aon && shows '<!-- aontu:begin -->' '`argschemas`' "\`$pin\`" &&
+  exits 0 aontu hash --check "$pin" registry.aon &&
+  exits 0 aontu view doc --depth 2 --out "$scratch/tree.txt" guard.aon && cp "$scratch/tree.txt" "$out" && matches model-tree.txt
+report "the AGENTS.md stanza carries the registry's pin, and the model tree is current"
+
+twenty_vets() {
+  for _ in {1..20}; do vet search_docs call-search-ok >"$out" || return; done
+}
+timed twenty_vets
+report "20 cold vets, a process each, took $elapsed s"
+
+series='schema-evolution: '
+number=0
+cd "$root/use-cases/schema-evolution" || exit
+
+exits 0 ./gate.sh widened.aon released.aon && shows 'verdict: compatible' 'arguments.notify'
+report "a widened registry passes the gate, with a warning for what was deprecated"
+
+exits 1 ./gate.sh narrowed.aon released.aon && matches breaking-narrowed.txt
+report "a narrowed registry is stopped, with a call that shows each break"
+
+witnesses_separate() {
+  sed -n 's/^  witness: //p' "$out" >"$scratch/calls.jsonl"
+  exits 0 aontu vet --at '$.guard' --by tool released.aon "$scratch/calls.jsonl" && shows 'records: 3 (3 valid' &&
+    exits 4 aontu vet --at '$.guard' --by tool narrowed.aon "$scratch/calls.jsonl" && shows 'records: 3 (0 valid'
+}
+exits 1 ./gate.sh narrowed.aon released.aon && witnesses_separate
+report "vet admits each of those calls under the old registry, and none under the new"
+
+against_a_commit() {
+  local git=(env -u GIT_DIR -u GIT_INDEX_FILE git -C "$scratch/repository" -c user.name=check -c user.email=check@example.com -c commit.gpgsign=false)
+  mkdir "$scratch/repository" && cp released.aon "$scratch/repository/guard.aon" &&
+    "${git[@]}" init --quiet && "${git[@]}" add . && "${git[@]}" commit --quiet --no-verify --message Release &&
+    cp narrowed.aon "$scratch/repository/guard.aon" && ./gate.sh "$scratch/repository/guard.aon" 'git#HEAD'
+}
+exits 1 against_a_commit && shows 'verdict: breaking' 'git#HEAD:'
+report "the old version can be a git revision"
+
+[ "$failures" = 0 ]
