@@ -2,6 +2,7 @@
 
 mod cold;
 mod document;
+mod editor;
 mod generate;
 mod scale;
 mod stream;
@@ -17,4 +18,5 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("scale", scale::measure),
     ("document", document::measure),
     ("generate", generate::measure),
+    ("editor", editor::measure),
 ];

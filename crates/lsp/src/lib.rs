@@ -11,52 +11,80 @@ mod hover;
 mod outline;
 mod symbols;
 mod text;
+mod transport;
 mod uri;
 mod workspace;
 
-use std::error::Error;
+use std::io;
 
 use aontu_files::Trust;
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value as Json, json};
 
 use cursor::Cursor;
 use workspace::Workspace;
 
-type Outcome<T> = Result<T, Box<dyn Error>>;
+/// A result as JSON text, or why there is none.
+type Answer = Result<String, (ErrorCode, String)>;
 
 /// Serves one editor on standard input and output. Gives whether it asked for a shutdown before it left.
 /// `trust` overrides what the editor says about includes.
-pub fn serve(trust: Option<Trust>) -> Outcome<bool> {
-    let (connection, threads) = Connection::stdio();
-    let mut server = Server::start(connection, trust)?;
-    let orderly = server.run()?;
-    drop(server);
-    threads.join()?;
-    Ok(orderly)
+pub fn serve(trust: Option<Trust>) -> io::Result<bool> {
+    let incoming = transport::incoming();
+    let mut server = Server { trust, ..Server::default() };
+    loop {
+        // Evaluation waits until no message does, so that a burst of edits costs one.
+        let mut message = incoming.try_recv().ok();
+        if message.is_none() {
+            server.publish()?;
+            message = incoming.recv().ok();
+        }
+        match message.transpose()? {
+            Some(Message::Request(request)) => match server.answer(&request.method, &request.params) {
+                Ok(result) => transport::send_result(&request.id, &result)?,
+                Err((code, message)) => transport::send(Response::new_err(request.id, code as i32, message))?,
+            },
+            Some(Message::Notification(note)) => match note.method.as_str() {
+                "exit" => break,
+                "initialized" => server.watch_files()?,
+                method => _ = server.take_note(method, &note.params),
+            },
+            Some(Message::Response(_)) => {}
+            None => break,
+        }
+    }
+    Ok(server.phase == Phase::ShutDown)
 }
 
+#[derive(Default)]
 struct Server {
-    connection: Connection,
+    phase: Phase,
+    trust: Option<Trust>,
+    editor_can_watch: bool,
     workspace: Workspace,
     published: diagnostics::Published,
-    shutting_down: bool,
+}
+
+#[derive(Default, PartialEq)]
+enum Phase {
+    #[default]
+    Starting,
+    Running,
+    ShutDown,
 }
 
 impl Server {
-    fn start(connection: Connection, trust: Option<Trust>) -> Outcome<Server> {
-        let (id, client) = connection.initialize_start()?;
-        let asked = client["initializationOptions"]["aontu"]["trust"]["include"].as_str();
-        let trust = match asked.map(str::parse::<Trust>).transpose() {
-            Ok(asked) => trust.or(asked),
-            Err(expected) => {
-                let message = format!("aontu.trust.include: {expected}");
-                connection
-                    .sender
-                    .send(Response::new_err(id, ErrorCode::InvalidParams as i32, message.clone()).into())?;
-                return Err(message.into());
-            }
-        };
+    fn initialize(&mut self, editor: &Json) -> Answer {
+        let asked = editor["initializationOptions"]["aontu"]["trust"]["include"].as_str().map(str::parse);
+        let asked = asked
+            .transpose()
+            .map_err(|why| (ErrorCode::InvalidParams, format!("aontu.trust.include: {why}")))?;
+        let listed = editor["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
+        let folders = listed.chain([&editor["rootUri"]]).filter_map(|folder| uri::to_path(folder.as_str()?));
+        self.workspace = Workspace::new(folders.collect(), self.trust.take().or(asked));
+        self.editor_can_watch =
+            editor["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+        self.phase = Phase::Running;
         let capabilities = json!({
             "positionEncoding": "utf-16",
             "textDocumentSync": { "openClose": true, "change": 2, "save": true },
@@ -68,54 +96,28 @@ impl Server {
             "documentSymbolProvider": true,
         });
         let info = json!({ "name": "aontu", "version": env!("CARGO_PKG_VERSION") });
-        connection.initialize_finish(id, json!({ "capabilities": capabilities, "serverInfo": info }))?;
-        if client["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true {
-            let watchers =
-                json!([{ "globPattern": "**/*.{aon,aontu,json,jsonc,json5,jsonld,yaml,yml,toml,txt}" }]);
-            let registration = json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": { "watchers": watchers } });
-            let params = json!({ "registrations": [registration] });
-            connection
-                .sender
-                .send(Request::new(0.into(), "client/registerCapability".into(), params).into())?;
-        }
-        let listed = client["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
-        let folders = listed.chain([&client["rootUri"]]).filter_map(|folder| uri::to_path(folder.as_str()?));
-        let workspace = Workspace::new(folders.collect(), trust);
-        Ok(Server { connection, workspace, published: Default::default(), shutting_down: false })
+        Ok(json!({ "capabilities": capabilities, "serverInfo": info }).to_string())
     }
 
-    fn run(&mut self) -> Outcome<bool> {
-        loop {
-            // Evaluation waits until no message does, so that a burst of edits costs one.
-            let message = match self.connection.receiver.try_recv() {
-                Ok(message) => message,
-                Err(_) => {
-                    self.publish()?;
-                    let Ok(message) = self.connection.receiver.recv() else { return Ok(self.shutting_down) };
-                    message
-                }
-            };
-            match message {
-                Message::Request(request) => {
-                    let response = match self.answer(&request.method, &request.params) {
-                        Ok(result) => Response { id: request.id, response_result: Ok(result) },
-                        Err((code, message)) => Response::new_err(request.id, code as i32, message),
-                    };
-                    self.connection.sender.send(response.into())?;
-                }
-                Message::Notification(note) if note.method == "exit" => return Ok(self.shutting_down),
-                Message::Notification(note) => _ = self.take_note(&note.method, &note.params),
-                Message::Response(_) => {}
-            }
+    /// Asks to be told when a file that may be included changes on disk.
+    fn watch_files(&self) -> io::Result<()> {
+        if !self.editor_can_watch {
+            return Ok(());
         }
+        let watchers =
+            json!([{ "globPattern": "**/*.{aon,aontu,json,jsonc,json5,jsonld,yaml,yml,toml,txt}" }]);
+        let method = "workspace/didChangeWatchedFiles";
+        let registration =
+            json!({ "id": method, "method": method, "registerOptions": { "watchers": watchers } });
+        let params = json!({ "registrations": [registration] });
+        transport::send(Request::new(0.into(), "client/registerCapability".into(), params))
     }
 
-    fn publish(&mut self) -> Outcome<()> {
-        if !self.shutting_down && self.workspace.take_changes() {
+    fn publish(&mut self) -> io::Result<()> {
+        if self.phase == Phase::Running && self.workspace.take_changes() {
             let outdated = self.workspace.evaluate();
             for params in self.published.update(&self.workspace) {
-                let method = "textDocument/publishDiagnostics".into();
-                self.connection.sender.send(Notification { method, params }.into())?;
+                transport::send(Notification { method: "textDocument/publishDiagnostics".into(), params })?;
             }
             // Freeing a large model takes a while, and the editor need not wait for that.
             drop(outdated);
@@ -139,30 +141,37 @@ impl Server {
         Some(())
     }
 
-    fn answer(&mut self, method: &str, params: &Json) -> Result<Json, (ErrorCode, String)> {
-        let feature: fn(&Cursor) -> Option<Json> = match method {
-            _ if self.shutting_down => {
-                return Err((ErrorCode::InvalidRequest, "the server is shut down".into()));
+    fn answer(&mut self, method: &str, params: &Json) -> Answer {
+        match (&self.phase, method) {
+            (Phase::Starting, "initialize") => self.initialize(params),
+            (Phase::Starting, _) => Err((ErrorCode::ServerNotInitialized, "initialize comes first".into())),
+            (Phase::ShutDown, _) => Err((ErrorCode::InvalidRequest, "the server is shut down".into())),
+            (_, "shutdown") => {
+                self.phase = Phase::ShutDown;
+                Ok("null".into())
             }
-            "shutdown" => {
-                self.shutting_down = true;
-                return Ok(Json::Null);
-            }
-            "textDocument/hover" => hover::hover,
-            "textDocument/definition" => definition::definition,
-            "textDocument/completion" => completion::completion,
-            "textDocument/signatureHelp" => completion::signature,
-            "textDocument/documentSymbol" => symbols::symbols,
-            "textDocument/formatting" => formatting,
-            _ => return Err((ErrorCode::MethodNotFound, format!("{method} is not supported"))),
-        };
-        let uri = params["textDocument"]["uri"].as_str().unwrap_or_default();
+            (_, "textDocument/hover") => self.feature(params, hover::hover),
+            (_, "textDocument/definition") => self.feature(params, definition::definition),
+            (_, "textDocument/completion") => self.feature(params, completion::completion),
+            (_, "textDocument/signatureHelp") => self.feature(params, completion::signature),
+            (_, "textDocument/formatting") => self.feature(params, formatting),
+            (_, "textDocument/documentSymbol") => Ok(symbols::symbols(&self.cursor(params)?)),
+            _ => Err((ErrorCode::MethodNotFound, format!("{method} is not supported"))),
+        }
+    }
+
+    fn feature(&mut self, params: &Json, feature: fn(&Cursor) -> Option<Json>) -> Answer {
+        // What is asked of a whole document needs only its text.
         if params.get("position").is_some() {
             self.workspace.evaluate();
         }
-        let cursor = Cursor::new(&self.workspace, uri, &params["position"]);
-        let cursor = cursor.ok_or_else(|| (ErrorCode::InvalidParams, format!("{uri:?} is not open")))?;
-        Ok(feature(&cursor).unwrap_or_default())
+        Ok(feature(&self.cursor(params)?).unwrap_or_default().to_string())
+    }
+
+    fn cursor(&self, params: &Json) -> Result<Cursor<'_>, (ErrorCode, String)> {
+        let uri = params["textDocument"]["uri"].as_str().unwrap_or_default();
+        Cursor::new(&self.workspace, uri, &params["position"])
+            .ok_or_else(|| (ErrorCode::InvalidParams, format!("{uri:?} is not open")))
     }
 }
 

@@ -1,10 +1,11 @@
 //! The document's keys, templates and aliases as a tree.
 
-use serde_json::Value as Json;
+use std::fmt::Write;
+
+use aontu_syntax::quote;
 
 use crate::cursor::Cursor;
 use crate::outline::Role;
-use crate::text::object;
 
 /// Deeper keys are left out: no outline shows them, and editors' JSON readers limit nesting.
 const DEEPEST: usize = 24;
@@ -15,37 +16,44 @@ const VARIABLE: u8 = 13;
 const OBJECT: u8 = 19;
 const TYPE_PARAMETER: u8 = 26;
 
-pub fn symbols(cursor: &Cursor) -> Option<Json> {
+/// As JSON text.
+pub fn symbols(cursor: &Cursor) -> String {
     let nodes = &cursor.outline.nodes;
+    let mut holds_symbols = vec![false; nodes.len()];
+    for (index, node) in nodes.iter().enumerate().rev() {
+        if let Some(parent) = node.parent {
+            holds_symbols[parent] |=
+                holds_symbols[index] || !matches!(node.role, Role::Index(_) | Role::Argument(..));
+        }
+    }
+    let mut json = String::from("[");
+    // For each node, how many symbols are open inside it; and how many are open in the text so far.
     let mut depths: Vec<usize> = Vec::with_capacity(nodes.len());
-    for node in nodes {
-        depths.push(node.parent.map_or(0, |parent| depths[parent] + 1));
-    }
-    // From the last node to the first, so that each finds its children done, in reverse.
-    let mut children = vec![Vec::new(); nodes.len() + 1];
-    for (index, node) in nodes.iter().enumerate().rev().filter(|(index, _)| depths[*index] < DEEPEST) {
-        let mut inside = std::mem::take(&mut children[index]);
-        let siblings = &mut children[node.parent.unwrap_or(nodes.len())];
-        let (name, kind) = match &node.role {
+    let mut open = 0;
+    for (node, holds_symbols) in nodes.iter().zip(holds_symbols) {
+        let depth = node.parent.map_or(0, |parent| depths[parent]);
+        let symbol = match &node.role {
+            _ if depth == DEEPEST => None,
             // A symbol's name may not be blank.
-            Role::Key(key) if key.trim().is_empty() => (aontu_syntax::quote(key), FIELD),
-            Role::Key(key) => (key.to_string(), if inside.is_empty() { FIELD } else { OBJECT }),
-            Role::Index(index) if !inside.is_empty() => (index.to_string(), OBJECT),
-            Role::Template => ("&".into(), TYPE_PARAMETER),
-            Role::Declaration(name) => ((*name).into(), VARIABLE),
-            Role::Index(_) | Role::Argument(..) => {
-                siblings.append(&mut inside);
-                continue;
-            }
+            Role::Key(key) if key.trim().is_empty() => Some((quote(&quote(key)), FIELD)),
+            Role::Key(key) => Some((quote(key), if holds_symbols { OBJECT } else { FIELD })),
+            Role::Index(index) if holds_symbols => Some((quote(&index.to_string()), OBJECT)),
+            Role::Template => Some((quote("&"), TYPE_PARAMETER)),
+            Role::Declaration(name) => Some((quote(name), VARIABLE)),
+            Role::Index(_) | Role::Argument(..) => None,
         };
-        inside.reverse();
-        siblings.push(object([
-            ("name", name.into()),
-            ("kind", kind.into()),
-            ("range", cursor.lines.range(node.head.start as usize..node.end as usize)),
-            ("selectionRange", cursor.lines.range(node.head.range())),
-            ("children", inside.into()),
-        ]));
+        depths.push(depth + usize::from(symbol.is_some()));
+        let Some((name, kind)) = symbol else { continue };
+        json.extend(std::iter::repeat_n("]}", open - depth));
+        let _ = write!(json, r#"{}{{"name":{name},"kind":{kind}"#, if open > depth { "," } else { "" });
+        let (line, character) = cursor.lines.line_and_character(node.head.start as usize);
+        for (member, end) in [("selectionRange", node.head.end), ("range", node.end)] {
+            let (last_line, last) = cursor.lines.line_and_character(end as usize);
+            let _ = write!(json, r#","{member}":{{"start":{{"line":{line},"character":{character}}},"#);
+            let _ = write!(json, r#""end":{{"line":{last_line},"character":{last}}}}}"#);
+        }
+        json.push_str(r#","children":["#);
+        open = depth + 1;
     }
-    Some(children.pop()?.into_iter().rev().collect())
+    json + &"]}".repeat(open) + "]"
 }

@@ -35,7 +35,7 @@ impl<'t> Lines<'t> {
         self.text[start..].find(past).map_or(self.text.len(), |at| start + at)
     }
 
-    pub fn position(&self, offset: usize) -> Json {
+    pub fn line_and_character(&self, offset: usize) -> (usize, usize) {
         let offset = self.text.floor_char_boundary(offset);
         let line = self.starts.partition_point(|&start| start <= offset) - 1;
         let units = |range: Range<usize>| self.text[range].encode_utf16().count();
@@ -48,17 +48,13 @@ impl<'t> Lines<'t> {
             _ => units(start..offset),
         };
         self.last.set((offset, character));
-        json!({ "line": line, "character": character })
+        (line, character)
     }
 
     pub fn range(&self, range: Range<usize>) -> Json {
-        object([("start", self.position(range.start)), ("end", self.position(range.end))])
+        let [start, end] = [range.start, range.end].map(|offset| self.line_and_character(offset));
+        json!({ "start": { "line": start.0, "character": start.1 }, "end": { "line": end.0, "character": end.1 } })
     }
-}
-
-/// Unlike `json!`, this moves its values and does not copy them.
-pub fn object<const N: usize>(members: [(&str, Json); N]) -> Json {
-    members.into_iter().collect()
 }
 
 /// At most `limit` characters, and a sign that more were cut.

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use aontu_eval::{Failure, LoadError, Loader, Model, Source, SourceFile, Sources};
 use aontu_files::{FileLoader, Includes, Trust};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::text::Lines;
 use crate::uri;
 
+#[derive(Default)]
 pub struct Workspace {
     folders: Vec<PathBuf>,
     trust: Option<Trust>,
@@ -52,7 +53,7 @@ impl Document {
 
 impl Workspace {
     pub fn new(folders: Vec<PathBuf>, trust: Option<Trust>) -> Self {
-        Self { folders, trust, documents: BTreeMap::new(), changed: false }
+        Self { folders, trust, ..Self::default() }
     }
 
     pub fn document(&self, uri: &str) -> Option<&Document> {
@@ -78,7 +79,7 @@ impl Workspace {
     }
 
     pub fn location(&self, file: &SourceFile, range: Json) -> Json {
-        crate::text::object([("uri", self.uri_of(&file.identity).into()), ("range", range)])
+        json!({ "uri": self.uri_of(&file.identity), "range": range })
     }
 
     pub fn open(&mut self, uri: &str, version: Option<i64>, text: &str) {
@@ -206,7 +207,10 @@ impl Document {
         let read = self.sources().into_iter().flat_map(Sources::files).map(|file| file.identity.clone());
         let mut reads: BTreeSet<String> = read.chain([self.identity.clone()]).collect();
         // Text that does not parse names no include. Its parts are not to be judged alone meanwhile.
-        if self.failure.is_some() && reads.len() == 1 && aontu_syntax::parse(&self.text).is_err() {
+        if self.failure.is_some()
+            && reads.len() < self.reads.len()
+            && aontu_syntax::parse(&self.text).is_err()
+        {
             reads.append(&mut self.reads);
         }
         (self.reads, self.is_current) = (reads, true);
