@@ -157,4 +157,27 @@ against_a_commit() {
 exits 1 against_a_commit && shows 'verdict: breaking' 'git#HEAD:'
 report "the old version can be a git revision"
 
+series='mcp-server: '
+number=0
+cd "$root/use-cases/mcp-server" || exit
+
+exits 0 aontu tools import tools.json && cp "$out" "$scratch/imported.aon" &&
+  exits 0 diff -u imported.aon "$scratch/imported.aon"
+report "importing the server's list gives the registry that is checked in"
+
+aontu tools import --open tools.json >"$scratch/open.aon" &&
+  exits 0 aontu vet --at '$.guard' --by tool "$scratch/open.aon" calls.jsonl && shows 'records: 5 (5 valid'
+report "the server's own schemas admit every call"
+
+exits 1 aontu vet --at '$.guard' --by tool registry.aon calls.jsonl &&
+  shows 'records: 5 (2 valid' '$.arguments.limit' '$.arguments.path' '$.arguments.force'
+report "the tightened registry refuses a large limit, a path outside the notebook and a made-up argument"
+
+exits 0 aontu tools export --for openai --strict --role agent registry.aon && matches tools-openai-agent.json
+report "the agent's tool list has no admin tool and no identity argument"
+
+exits 0 aontu tools export --for openai --strict --role agent --check "$root/expected/tools-openai-agent.json" registry.aon &&
+  exits 1 aontu tools export --for openai --strict --role admin --check "$root/expected/tools-openai-agent.json" registry.aon
+report "--check passes a current list and fails another"
+
 [ "$failures" = 0 ]

@@ -1,5 +1,6 @@
 //! The tools as a model is told of them.
 
+use aontu_eval::{Text, nearest};
 use aontu_jsonschema::{Entry, Json, Target, value_at};
 
 use crate::{Registry, Session, SideEffect, Tool, quoted};
@@ -36,14 +37,12 @@ impl Registry {
                 Err(error) => errors.push(about(error)),
             }
         }
-        let mut listed =
-            self.tools().iter().filter_map(|tool| tool.allowed_roles.as_ref()).flatten().peekable();
-        if let Some(role) = role.filter(|role| listed.peek().is_some() && !listed.any(|other| other == role))
+        let listed =
+            self.tools().iter().flat_map(|tool| tool.allowed_roles.iter().flatten()).map(Text::as_str);
+        if let Some(role) = role
+            && let Some(near) = nearest(role, listed).filter(|near| *near != role)
         {
-            warnings.push(format!(
-                "no tool lists the role {}, so it gets only those open to anyone",
-                quoted(role)
-            ));
+            warnings.push(format!("no tool lists the role {}; did you mean {}?", quoted(role), quoted(near)));
         }
         if errors.is_empty() { Ok(Entry { json: Json::List(entries), warnings }) } else { Err(errors) }
     }
