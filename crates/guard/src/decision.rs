@@ -3,7 +3,7 @@
 use aontu_data::Item;
 use aontu_vet::Finding;
 
-use crate::Tool;
+use crate::{Tool, quoted};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'c> {
@@ -87,6 +87,20 @@ impl<'d> Vetted<'d> {
     /// Whether the arguments differ from those that were sent.
     pub fn is_changed(&self) -> bool {
         self.is_changed
+    }
+
+    /// What to ask the person who approves the call. It shows no session value, and says where it cuts a long value.
+    pub fn question(&self) -> String {
+        const LONGEST_VALUE: usize = 2000;
+        let mut question = format!("Allow this call of {}?", quoted(&self.tool.name));
+        for (key, value) in self.arguments.entries().filter(|(key, _)| !self.tool.fills_from_identity(key)) {
+            // The caller's own spelling could hide text behind escapes.
+            let json = value.as_str().map_or_else(|| value.raw().into(), crate::json_string);
+            let (shown, rest) = json.split_at(json.floor_char_boundary(LONGEST_VALUE));
+            question.extend(["\n", &quoted(key), ": ", shown]);
+            question.extend((!rest.is_empty()).then(|| format!("... ({} more bytes not shown)", rest.len())));
+        }
+        question
     }
 }
 

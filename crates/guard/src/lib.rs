@@ -20,6 +20,7 @@
 mod arguments;
 mod audit;
 mod decision;
+mod envelope;
 mod explain;
 mod gate;
 mod nulls;
@@ -27,14 +28,17 @@ mod rate;
 mod registry;
 mod session;
 mod tool_list;
+mod watched;
 
 pub use arguments::Scratch;
 pub use audit::Audit;
 pub use decision::{Approval, Call, Decision, Refusal, RefusalCode, Vetted};
+pub use envelope::{Envelope, is_stateless_mcp, json_string, mcp_failure};
 pub use gate::Gate;
 pub use rate::Buckets;
 pub use registry::{IdentityArgument, RateLimit, Registry, SideEffect, Tool};
 pub use session::{Session, SessionError};
+pub use watched::{Unusable, Watched};
 
 /// Whether a reader that ignores letter case, as Go's JSON decoder does, would take one key for the other.
 pub fn same_but_for_case(a: &str, b: &str) -> bool {

@@ -1,6 +1,7 @@
 //! The command line: finding the verb, parsing its arguments and ending the process.
 
 mod documents;
+mod door;
 mod frames;
 mod importing;
 mod reply;

@@ -8,8 +8,10 @@ mod diff;
 mod eval;
 mod explain;
 mod fmt;
+mod guard;
 mod hash;
 mod help;
+mod hook;
 mod init;
 mod jsonschema;
 mod jsonschema_import;
@@ -37,6 +39,8 @@ pub(super) const BARE: Entry = Entry::of::<eval::Eval>();
 #[rustfmt::skip]
 pub(super) const VERBS: &[Entry] = &[
     Entry::of::<vet::Vet>(),
+    Entry::of::<guard::Guard>(),
+    Entry::of::<hook::Hook>(),
     Entry::of::<model_get::Get>(),
     Entry::of::<model_why::Why>(),
     Entry::of::<model_set::Set>(),
