@@ -1,4 +1,6 @@
 //! The language server and the formatter on a registry of 1,000 tools, beside one evaluation of it.
+//!
+//! A request's time includes decoding its answer here, which is most of the time for the symbols.
 
 use std::fs;
 use std::io::BufReader;
