@@ -47,6 +47,26 @@ fn explain_reads_the_code_table() {
 
 #[cfg(unix)]
 #[test]
+fn the_starter_passes_its_checks_until_the_call_is_wrong() {
+    let folder = Folder::with(&[]);
+    assert_eq!(folder.run(&["init", "new folder"]).exit, 0);
+    assert_eq!(
+        folder.run(&["fmt", "--check", "--strict", "new folder/model.aon", "new folder/data.aon"]).exit,
+        0
+    );
+    let check = || {
+        let mut script = Command::new(folder.path("new folder/check.sh"));
+        script.env("AONTU", env!("CARGO_BIN_EXE_aontu")).output().unwrap()
+    };
+    assert!(check().status.success(), "{:?}", check());
+    folder.write("new folder/data.aon", &folder.read("new folder/data.aon").replace("limit:5", "limit:500"));
+    assert_eq!(check().status.code(), Some(1));
+    assert_eq!(folder.run(&["init", "new folder"]).exit, 2);
+    assert!(folder.read("new folder/data.aon").contains("limit:500"));
+}
+
+#[cfg(unix)]
+#[test]
 fn bash_completes_a_flag() {
     let ask = "COMP_WORDS=(aontu fmt --wr); COMP_CWORD=2; _aontu aontu --wr fmt; echo $COMPREPLY";
     let folder = Folder::with(&[("ask.sh", &(aontu(&["completions", "bash"]) + ask))]);
