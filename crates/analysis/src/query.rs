@@ -75,7 +75,7 @@ pub fn canon(document: &Document) -> Report {
 
 /// The `hash` verb.
 pub fn hash(document: &Document, request: HashRequest<'_>) -> Report {
-    let (pin, form) = match with_model(document, Model::hash_form) {
+    let (pin, form) = match with_model(document, |model| model.hash_form_for(request.algorithm)) {
         Ok(form) => (request.algorithm.pin(&form), form),
         Err(failure) => return Report::not_ok(exit::ERROR, &failure, json!({ "hash": "" })),
     };

@@ -17,6 +17,8 @@ pub struct Error {
     pub sites: Vec<(Site, String)>,
     /// It was computed from a value that data may still change, so a schema is not broken by it.
     pub(crate) provisional: bool,
+    /// It arose in a copy, so the same mistake may be found where it was written too.
+    pub(crate) in_copy: bool,
 }
 
 /// A document that does not evaluate.
@@ -39,6 +41,7 @@ impl Error {
             note: None,
             sites: Vec::new(),
             provisional: false,
+            in_copy: false,
         }
     }
 
@@ -64,6 +67,13 @@ impl Error {
     pub fn message(&self) -> String {
         headline(self.code, &self.path)
     }
+}
+
+/// Leaves one error for each mistake: the one at the place where it was written, if there is one.
+pub(crate) fn one_per_mistake(errors: &mut Vec<std::sync::Arc<Error>>) {
+    let mut mistakes = rustc_hash::FxHashSet::default();
+    errors.sort_by_key(|error| error.in_copy);
+    errors.retain(|error| mistakes.len() < crate::MAX_ERRORS && mistakes.insert(error.identity()));
 }
 
 /// `[aontu/CODE]: Cannot unify values at path $.a`, a line that scripts match on.

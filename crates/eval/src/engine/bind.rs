@@ -328,6 +328,7 @@ impl<'p> Engine<'p> {
                 .at(site, "")
                 .at(seal.site, "close()")
                 .with_note(note);
+            let error = Error { in_copy: self.store.is_copy(arc.vertex), ..error };
             self.store.edit(arc.vertex).term =
                 Slot::Done(Arc::new(Term { taint: Taint::NONE, ..Term::conflict(error) }));
             let _ = self.spend(sealed.len() / 8, arc.vertex);

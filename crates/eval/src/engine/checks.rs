@@ -87,6 +87,15 @@ impl<'p> Engine<'p> {
                     value.unmet = (self.within_limits(id, &limits) == Fit::No).then_some(Unmet::Limits);
                 }
                 let failed = value.checks.iter().position(|check| self.passes(id, &check.rule) != Fit::Yes);
+                for check in value.checks.iter().filter(|_| failed.is_some()) {
+                    if let Rule::Must { condition, .. } = &check.rule
+                        && self.fit(id, condition, Strictness::CouldMeet) == Fit::No
+                    {
+                        let provisional =
+                            value.summary.has(Summary::DYNAMIC) || term.taint.has(Taint::UNSURE);
+                        return Err(Arc::new(check.error(value, self.store.path(id), provisional)));
+                    }
+                }
                 value.unmet = value.unmet.or(failed.map(|index| Unmet::Check(index as u32)));
             }
             _ => {}

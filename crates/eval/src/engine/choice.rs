@@ -152,7 +152,14 @@ impl Engine<'_> {
             }
         }
         if branches.is_empty() {
-            return Err(Arc::new(self.none_left(&certain, &choices, id)));
+            // The author's own message says more than that no alternative is left.
+            let is_checked = matches!(certain.base, Base::Container(_))
+                && certain.parts.iter().any(|part| matches!(part, Part::Check(_)));
+            let alone = is_checked.then(|| self.hold_as(certain.clone(), Role::Alternative(id), id));
+            let broken = alone.and_then(|alone| {
+                self.freeze(alone).errors(false).into_iter().find(|error| error.code == Code::Must)
+            });
+            return Err(broken.unwrap_or_else(|| Arc::new(self.none_left(&certain, &choices, id))));
         }
         self.drop_equal(&mut branches, id)?;
         self.merge_defaults(&mut branches, id)?;

@@ -129,7 +129,7 @@ impl<'p> Engine<'p> {
         // A copy of a definition remembers the definition outside the anchor's copy as its home.
         let path = self.store.path(target);
         let outside = self.vertex_at(&path);
-        [Some(target), outside].into_iter().flatten().any(|id| self.is_on_trail(id, &term, scope.trail))
+        [Some(target), outside].into_iter().flatten().any(|id| self.is_on_trail(id, &term, scope))
     }
 
     pub(super) fn is_marked(&mut self, id: VertexId) -> bool {

@@ -25,6 +25,8 @@ pub(super) enum Strictness {
     Satisfies,
     /// The meet would hold, perhaps by adding members.
     Meets,
+    /// The meet could still hold, whatever else comes to be met with the value.
+    CouldMeet,
 }
 
 impl Fit {
@@ -140,7 +142,8 @@ impl Engine<'_> {
     }
 
     fn fit_here(&mut self, id: VertexId, pattern: &Value, strictness: Strictness) -> Fit {
-        let Ok(id) = self.settled(id) else { return Fit::Maybe };
+        let is_final = strictness != Strictness::CouldMeet;
+        let Ok(id) = (if is_final { self.settled(id) } else { Ok(id) }) else { return Fit::Maybe };
         let (Some(term), Some(view)) = (self.term(id), self.view(id)) else { return Fit::Maybe };
         if let View::Choice(branches) = view.as_ref() {
             let fits: Vec<Fit> =
@@ -192,7 +195,7 @@ impl Engine<'_> {
             }
             _ => Fit::No,
         };
-        if shape == Fit::No {
+        if shape == Fit::No || !(is_final || matches!(term.base, Base::Scalar(_))) {
             return shape;
         }
         let limits = pattern.limits.as_ref().map_or(Fit::Yes, |limits| self.within_limits(id, limits));
@@ -210,17 +213,19 @@ impl Engine<'_> {
             Shape::List(list) => (&list.template, list.closed.is_some(), list.exact),
             _ => return Fit::No,
         };
-        let mut fit = Fit::of(!is_exact || pattern.children().len() == bound.arcs.len());
+        let may_grow = strictness == Strictness::CouldMeet && pattern.children().len() > bound.arcs.len();
+        let mut fit = Fit::of(!is_exact || may_grow || pattern.children().len() == bound.arcs.len());
         for (step, wanted) in pattern.children() {
             let is_optional = matches!((&pattern.shape, &step), (Shape::Map(map), Step::Key(key)) if map.field(key).is_some_and(|field| field.optional));
             let may_be_absent = is_optional || wanted.marks.any() || matches!(wanted.shape, Shape::Absent);
             fit = fit.min(match bound.arc(&step, self.store).map(|arc| (arc.vertex, self.is_member(arc))) {
                 Some((member, Ok(true))) => self.fit(member, wanted, strictness),
                 Some((_, Err(_))) => Fit::Maybe,
+                Some(_) if strictness == Strictness::CouldMeet => Fit::Maybe,
                 Some((member, Ok(false))) if strictness == Strictness::Meets => {
                     Fit::of(self.fit(member, wanted, strictness) != Fit::No)
                 }
-                _ if strictness == Strictness::Meets => Fit::of(bound.closed.is_none()),
+                _ if strictness != Strictness::Satisfies => Fit::of(bound.closed.is_none() || may_be_absent),
                 _ => {
                     self.taint.add(Taint::UNSURE);
                     Fit::of(may_be_absent)

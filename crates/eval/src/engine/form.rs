@@ -15,11 +15,20 @@ use crate::program::{ExprId, ExprKind, Origin, Uses};
 use crate::value::Summary;
 use crate::{Alternative, Choice, Field, Function, List, Map, Path, Shape, Step, Template, Value};
 
+/// Which data a form allows for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Outlook {
+    #[default]
+    AnyAnchor,
+    /// Any anchor, but a map or list that is named from the root is taken to be a definition.
+    Definitions,
+    Anchor(Path),
+}
+
 /// The forms worked out so far.
 #[derive(Default)]
 pub(crate) struct Forms {
-    /// Where data is met with the model; `None` for anywhere.
-    anchor: Option<Path>,
+    outlook: Outlook,
     /// `None` while under way.
     done: FxHashMap<VertexId, Option<Arc<Value>>>,
     /// Whether a vertex's own expressions read what data could change.
@@ -27,8 +36,8 @@ pub(crate) struct Forms {
 }
 
 impl Forms {
-    pub fn at(anchor: Option<Path>) -> Forms {
-        Forms { anchor, ..Forms::default() }
+    pub fn new(outlook: Outlook) -> Forms {
+        Forms { outlook, ..Forms::default() }
     }
 }
 
@@ -58,7 +67,7 @@ impl Engine<'_> {
             return Some(frozen.with_shape(Shape::Recursion(recursion)));
         }
         if let Some(form) = term.copy_of.and_then(|copy| self.form_of_copy(forms, copy, &term, id)) {
-            return Some(form);
+            return Some(Value { name: frozen.name.clone(), ..form });
         }
         let shape = match (self.view(id)?.as_ref(), &frozen.shape) {
             (View::Choice(branches), _)
@@ -317,7 +326,7 @@ impl Engine<'_> {
         // What names nothing yet may be sent.
         let Ok(target) = self.locate(expr, scope, at, false) else { return is_relative };
         let Some(term) = self.term(target) else { return false };
-        if self.is_on_trail(target, &term, scope.trail) {
+        if self.is_on_trail(target, &term, scope) {
             return false;
         }
         if self.is_reference(expr)
@@ -347,8 +356,9 @@ impl Engine<'_> {
         is_relative: bool,
     ) -> bool {
         let (target_path, reader_path) = (self.store.path(target), self.store.path(reader));
-        let shared = match &forms.anchor {
-            Some(anchor) if !is_relative => match anchor.steps().len() {
+        let shared = match &forms.outlook {
+            Outlook::Definitions if !is_relative && self.freeze(target).summary.height > 0 => return false,
+            Outlook::Anchor(anchor) if !is_relative => match anchor.steps().len() {
                 depth if depth < target_path.steps().len() && anchor.contains(&target_path) => depth,
                 _ => return false,
             },

@@ -7,7 +7,7 @@ use super::choice::Branches;
 use super::store::Slot;
 use super::term::{Base, CopyOf, Deferred, Part, Taint, Term};
 use super::{Conjunct, Engine, Flags, Role, VertexId};
-use crate::program::ExprId;
+use crate::program::{ExprId, ExprKind, Origin};
 use crate::value::{Summary, Written};
 use crate::{
     Alternative, Choice, Code, Error, Field, Function, Kind, List, MAX_NESTING, Map, Notes, Recursion, Shape,
@@ -108,7 +108,13 @@ impl Engine<'_> {
                 Arc::new(Value::new(Shape::Recursion(self.recursion(copy.vertex, copy.expr?, id)), term.site))
             }
         };
-        Some(Arc::new(as_copy(&source, term)))
+        let names_itself =
+            source.summary.has(Summary::RECURSIVE) && self.store.recursive.contains(&copy.vertex);
+        let name = copy.expr.filter(|expr| {
+            names_itself && matches!(self.program.expr(*expr).kind, ExprKind::Reference(Origin::Root, _))
+        });
+        let name = name.map(|expr| self.written(expr, id).0);
+        Some(Arc::new(Value { name, ..as_copy(&source, term) }))
     }
 
     /// Whether a recursion could end here: the position is optional, or only tried.
@@ -287,6 +293,7 @@ impl Engine<'_> {
     pub(super) fn recursion(&mut self, target: VertexId, expr: ExprId, id: VertexId) -> Recursion {
         let text = self.written_name(expr, id);
         let cell = Arc::new(OnceLock::new());
+        self.store.recursive.insert(target);
         self.store.recursions.push((target, Arc::clone(&cell)));
         Recursion {
             name: crate::value::without_mentions(&text).into(),

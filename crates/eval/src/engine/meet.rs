@@ -80,7 +80,9 @@ impl Engine<'_> {
 
     fn mismatch(&self, code: Code, left: &Term, right: &Term, at: VertexId) -> Term {
         // What is said beside a choice is said of each alternative, and none is left.
-        let code = if left.has_choice() || right.has_choice() { Code::Empty } else { code };
+        let is_about_choice = (left.has_choice() || right.has_choice())
+            && !matches!(code, Code::ScalarValue | Code::ScalarKind);
+        let code = if is_about_choice { Code::Empty } else { code };
         let (mine, theirs) = (left.describe(), right.describe());
         let mut error =
             Error::new(code, self.store.path(at), format!("{mine} and {theirs} have no value in common"));
@@ -88,6 +90,7 @@ impl Engine<'_> {
             let (expected, actual) = if has_atoms(left) { (&mine, &theirs) } else { (&theirs, &mine) };
             (error.expected, error.actual) = (Some(expected.clone()), Some(actual.clone()));
         }
+        error.in_copy = self.store.is_copy(at);
         error.provisional = left.taint.has(Taint::UNSURE) || self.taint.has(Taint::UNSURE);
         Term { taint: left.taint, ..Term::conflict(error.at(left.site, mine).at(right.site, theirs)) }
     }

@@ -29,7 +29,7 @@ use std::sync::Arc;
 
 use aontu_data::Item;
 pub(crate) use calls::format_named;
-pub(crate) use form::Forms;
+pub(crate) use form::{Forms, Outlook};
 pub use provenance::{Contribution, ContributionRole, Input, Provenance};
 pub(crate) use store::{Conjunct, Flags, Role, Scope, Source, Store, VertexId, Write};
 use term::Taint;
@@ -130,6 +130,7 @@ impl<'p> Engine<'p> {
 
     fn error(&self, code: Code, at: VertexId, site: Site, detail: impl Into<String>) -> Error {
         let mut error = Error::new(code, self.store.path(at), detail).at(site, "");
+        error.in_copy = self.store.is_copy(at);
         error.provisional = self.taint.has(Taint::UNSURE) && !code.is_fault();
         error
     }

@@ -43,7 +43,7 @@ impl Engine<'_> {
         }
         let term = self.term(vertex);
         let is_recursive = match &term {
-            Some(term) => self.is_on_trail(vertex, term, scope.trail),
+            Some(term) => self.is_on_trail(vertex, term, scope),
             None if self.store.origin(vertex) == self.store.origin(at) => true,
             // A cycle is reported where it was entered, which is the first of its paths.
             None => return Err(self.explain(Miss::Cycle, expr, scope, vertex)),
@@ -83,23 +83,16 @@ impl Engine<'_> {
     }
 
     /// Whether the conjunct with this trail came, at whatever remove, out of the target itself.
-    pub(super) fn is_on_trail(&mut self, target: VertexId, term: &Term, mut trail: FrameId) -> bool {
+    pub(super) fn is_on_trail(&self, target: VertexId, term: &Term, scope: Scope) -> bool {
         if term.parts.is_empty() {
             return false;
         }
         let target = self.store.origin(target);
         let first_home =
             term.pieces().next().and_then(|piece| piece.placing.homes[0]).filter(|_| term.copy_of.is_some());
-        while trail != FrameId::NONE {
-            let frame = self.store.frame(trail);
-            let mut passed =
-                frame.vertex.iter().chain(frame.homes.iter().flatten()).map(|id| self.store.origin(*id));
-            if passed.any(|id| id == target || Some(id) == first_home) {
-                return true;
-            }
-            trail = frame.trail;
-        }
-        false
+        let passed =
+            self.store.trail(scope).flat_map(|frame| frame.vertex.iter().chain(frame.homes.iter().flatten()));
+        passed.map(|id| self.store.origin(*id)).any(|id| id == target || Some(id) == first_home)
     }
 
     /// The term of another vertex, to be placed here.

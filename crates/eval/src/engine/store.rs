@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::bind::View;
@@ -34,6 +34,8 @@ pub(crate) struct Store {
     /// Fields that were read before their map was whole, with the number of contributions seen then.
     pub(super) read_early: Vec<(VertexId, Step, usize)>,
     pub(super) recursions: Vec<(VertexId, Arc<OnceLock<Weak<Value>>>)>,
+    /// The targets of recursive uses.
+    pub(super) recursive: FxHashSet<VertexId>,
     pub(super) texts: FxHashMap<ExprId, Written>,
     pub(super) constants: FxHashMap<ExprId, Term>,
     pub work: u64,
@@ -373,6 +375,19 @@ impl Store {
         id
     }
 
+    /// Whether all that is said of the vertex was brought by a reference, or handed on by a function.
+    pub(super) fn is_copy(&self, id: VertexId) -> bool {
+        let is_brought =
+            |conjunct: &Conjunct| self.trail(conjunct.scope).any(|frame| frame.homes[0].is_some());
+        self.vertex(self.origin(id)).conjuncts.iter().all(is_brought)
+    }
+
+    /// The frames that a conjunct came through, the nearest first.
+    pub(super) fn trail(&self, scope: Scope) -> impl Iterator<Item = &Frame> {
+        let ids = std::iter::successors(Some(scope.trail), |id| Some(self.frame(*id).trail));
+        ids.take_while(|id| *id != FrameId::NONE).map(|id| self.frame(id))
+    }
+
     /// The vertex, then its parent, and so on up to the root.
     pub(super) fn lineage(&self, id: VertexId) -> impl Iterator<Item = VertexId> {
         std::iter::successors(Some(id), |id| self.vertex(*id).parent)
@@ -402,6 +417,7 @@ impl Store {
         self.anchor = None;
         self.recursions.clear();
         self.moved.clear();
+        self.recursive.clear();
         self.read_early.retain(|(id, ..)| id.0 < self.checkpoint.vertices);
     }
 }

@@ -157,12 +157,18 @@ impl Engine<'_> {
         for part in &mut term.parts {
             let Part::Choice(options) = part else { continue };
             // Several scalars cannot all be the default.
-            let mut scalars = Arc::make_mut(options)
-                .candidates
-                .iter_mut()
-                .filter(|one| matches!(one.term.base, Base::Scalar(_)));
-            if let (Some(only), None) = (scalars.next(), scalars.next()) {
-                only.rank = only.rank.saturating_add(1);
+            let candidates = Arc::make_mut(options).candidates.iter_mut();
+            let scalars: Vec<_> = candidates
+                .filter_map(|one| {
+                    if let Base::Scalar(scalar) = &one.term.base {
+                        Some((scalar, &mut one.rank))
+                    } else {
+                        None
+                    }
+                })
+                .collect();
+            if scalars.windows(2).all(|pair| pair[0].0 == pair[1].0) {
+                scalars.into_iter().for_each(|(_, rank)| *rank = rank.saturating_add(1));
             }
         }
         term

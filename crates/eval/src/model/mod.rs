@@ -12,8 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use specialise::Specialised;
 pub use unify::Unified;
 
-use crate::engine::{Conjunct, Engine, Forms, Scope, Source as Origin, Store, Write};
-use crate::error::did_you_mean;
+use crate::engine::{Conjunct, Engine, Forms, Outlook, Scope, Source as Origin, Store, Write};
+use crate::error::{did_you_mean, one_per_mistake};
 use crate::links::Links;
 use crate::program::{ExprId, Lowerer, Program};
 use crate::value::print_document;
@@ -32,7 +32,7 @@ pub struct Model {
     document: Document,
     /// The finished evaluation, which `why` and the form read.
     store: Mutex<Store>,
-    forms: Mutex<FxHashMap<Option<Path>, Form>>,
+    forms: Mutex<FxHashMap<Outlook, Form>>,
     /// The anchors under which some reference from the root reads data.
     watched: OnceLock<FxHashSet<Path>>,
     /// Evaluations that are ready to meet data, each with the path of its anchor's parent.
@@ -151,41 +151,52 @@ impl Model {
 
     /// Like `root`, except that whatever data could still change, at any anchor, is `Shape::Waiting`.
     pub fn form(&self) -> Result<Arc<Value>, Error> {
-        self.with_form(None, |form| form.value.clone())
+        self.with_form(Outlook::AnyAnchor, |form| form.value.clone())
     }
 
     /// The form of one anchor, for data that is vetted there: a reference to what lies outside it is settled.
     pub fn form_at(&self, anchor: &Path) -> Result<Arc<Value>, Error> {
         self.at(anchor)?;
-        self.with_form(Some(anchor.clone()), |form| form.value.clone())
+        self.with_form(Outlook::Anchor(anchor.clone()), |form| form.value.clone())
     }
 
-    /// The text that a pin is the hash of.
+    /// The text that the default pin is the hash of.
     pub fn hash_form(&self) -> Result<String, Error> {
-        self.with_form(None, |form| {
+        self.hash_form_for(Algorithm::default())
+    }
+
+    /// The reference engine writes an unmarked definition out wherever it is named, and so must the text of
+    /// a pin that is to equal the one it makes.
+    pub fn hash_form_for(&self, algorithm: Algorithm) -> Result<String, Error> {
+        let outlook = match algorithm {
+            Algorithm::Blake3 => Outlook::AnyAnchor,
+            Algorithm::Sha256 => Outlook::Definitions,
+        };
+        self.with_form(outlook, |form| {
             print_document(&form.value, &form.aliases, Style { wrappers: true, ..Style::default() })
         })
     }
 
-    fn with_form<T>(&self, anchor: Option<Path>, read: impl FnOnce(&Form) -> T) -> Result<T, Error> {
+    fn with_form<T>(&self, outlook: Outlook, read: impl FnOnce(&Form) -> T) -> Result<T, Error> {
         let mut known = lock(&self.forms);
-        if let Some(form) = known.get(&anchor) {
+        if let Some(form) = known.get(&outlook) {
             return Ok(read(form));
         }
         let mut store = lock(&self.store);
         let mut engine = Engine::new(&self.program, &mut store, None);
-        let path = anchor.clone().unwrap_or_default();
+        let path = if let Outlook::Anchor(anchor) = &outlook { anchor.clone() } else { Path::default() };
         let vertex = engine.vertex_at(&path).ok_or_else(|| nothing_at(&path))?;
         // Recursions that are still to be tied belong to this form alone.
         engine.tie_recursions(Engine::freeze);
-        let mut forms = Forms::at(anchor.clone());
+        let mut forms = Forms::new(outlook.clone());
         let value = engine.form(&mut forms, vertex);
-        let aliases = (0..self.program.aliases.len() as u32).filter(|_| anchor.is_none());
+        let aliases =
+            (0..self.program.aliases.len() as u32).filter(|_| !matches!(outlook, Outlook::Anchor(_)));
         let aliases = aliases.map(|alias| engine.form(&mut forms, engine.store.alias(alias))).collect();
         let _targets = engine.tie_recursions(|engine, target| engine.form(&mut forms, target));
         match engine.exhausted {
             Some(error) => Err(error.as_ref().clone()),
-            None => Ok(read(known.entry(anchor).or_insert(Form { value, aliases, _targets }))),
+            None => Ok(read(known.entry(outlook).or_insert(Form { value, aliases, _targets }))),
         }
     }
 
@@ -283,8 +294,7 @@ impl Document {
             if let Some(error) = engine.exhausted.take() {
                 (errors, aliases) = (vec![error], Vec::new());
             }
-            let mut mistakes = FxHashSet::default();
-            errors.retain(|error| mistakes.len() < MAX_ERRORS && mistakes.insert(error.identity()));
+            one_per_mistake(&mut errors);
             return Document { root, aliases, _targets, links, errors };
         }
     }

@@ -40,6 +40,6 @@ impl Algorithm {
 
 impl Model {
     pub fn pin(&self, algorithm: Algorithm) -> Result<String, Error> {
-        Ok(algorithm.pin(&self.hash_form()?))
+        Ok(algorithm.pin(&self.hash_form_for(algorithm)?))
     }
 }

@@ -169,7 +169,9 @@ impl Printer {
     fn value(&mut self, value: &Value) {
         let (outer, wrappers) = (self.marks, self.style.wrappers);
         let notes = value.notes.as_deref();
+        let name = value.name.as_deref().filter(|_| self.level > 0);
         let is_closed = match &value.shape {
+            _ if name.is_some() => false,
             Shape::Map(map) => map.closed.is_some(),
             Shape::List(list) => list.closed.is_some(),
             _ => false,
@@ -185,7 +187,10 @@ impl Printer {
         self.out.extend(marks.clone().map(|(_, opening)| *opening));
         self.marks =
             Marks { typed: outer.typed || value.marks.typed, hidden: outer.hidden || value.marks.hidden };
-        self.bare(value, is_closed && wrappers);
+        match name {
+            Some(name) => self.out.push_str(name),
+            None => self.bare(value, is_closed && wrappers),
+        }
         self.marks = outer;
         self.out.extend(marks.filter(|(_, opening)| *opening != "close(").map(|_| ')'));
         if let Some(notes) = notes {

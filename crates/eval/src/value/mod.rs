@@ -32,6 +32,8 @@ pub struct Value {
     pub site: Site,
     /// In a specialised value: a function or operator computed it from the data.
     pub computed: bool,
+    /// The reference that brought it, if it is a plain copy of a recursive definition. Canon prints that.
+    pub name: Option<Arc<str>>,
     /// An atom that this container breaks as it stands. It may yet grow, so only generation refuses.
     pub(crate) unmet: Option<Unmet>,
     pub(crate) summary: Summary,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::{Check, Marks, Shape, Template, Value};
-use crate::{Error, MAX_ERRORS, Scalar, Site};
+use crate::{Error, Scalar, Site};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Summary {
@@ -112,6 +112,7 @@ impl Value {
             link: None,
             site,
             computed: false,
+            name: None,
             unmet: None,
             summary,
         }
@@ -197,14 +198,13 @@ impl Value {
     pub(crate) fn errors(&self, latent: bool) -> Vec<Arc<Error>> {
         let wanted = if latent { Summary::LATENT } else { Summary::CONFLICT | Summary::FAULT };
         let (mut pending, mut errors) = (vec![(self, false)], Vec::new());
-        let (mut visited, mut mistakes) = (FxHashSet::default(), FxHashSet::default());
-        while let Some((value, on_trial)) = pending.pop().filter(|_| errors.len() < MAX_ERRORS) {
+        let mut visited = FxHashSet::default();
+        while let Some((value, on_trial)) = pending.pop() {
             if !value.summary.has(wanted) || !visited.insert((std::ptr::from_ref(value), on_trial)) {
                 continue;
             }
             if let Shape::Conflict(error) = &value.shape
                 && (!on_trial || error.code.is_fault())
-                && mistakes.insert(error.identity())
             {
                 errors.push(error.clone());
             }
@@ -212,6 +212,7 @@ impl Value {
                 value.inner().into_iter().rev().filter(|(_, place)| latent || *place != Place::Template);
             pending.extend(inner.map(|(inner, place)| (inner.as_ref(), on_trial || place == Place::Trial)));
         }
+        crate::error::one_per_mistake(&mut errors);
         errors
     }
 

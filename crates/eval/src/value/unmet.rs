@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Check, Limits, Rule, Shape, Summary, Unmet, Value, shorten};
+use super::{Check, Limits, Rule, Shape, Unmet, Value, shorten};
 use crate::{Code, Error, Path, Step};
 
 impl Value {
@@ -24,14 +24,13 @@ impl Value {
     /// Too many members, too few in a list that cannot grow, or a scalar twice.
     pub(crate) fn breaks_for_good(&self, limits: &Limits) -> bool {
         let members = self.certain_members();
-        let concrete = members.iter().filter(|member| !member.summary.has(Summary::OPEN)).count();
+
         let is_final = matches!(&self.shape, Shape::List(list) if list.exact);
         let wrong_size = limits.length.as_ref().is_some_and(|(count, _)| {
-            let too_many = count
-                .whole_range()
-                .1
-                .and_then(|most| most.to_i64())
-                .is_some_and(|most| concrete as i64 > most);
+            let too_many = count.whole_range().1.and_then(|most| most.to_i64()).is_some_and(|most| {
+                members.len() as i64 > most
+                    && members.iter().filter(|member| member.generates()).count() as i64 > most
+            });
             too_many || (is_final && !count.admits_count(members.len()))
         });
         wrong_size

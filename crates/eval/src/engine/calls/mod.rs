@@ -184,10 +184,11 @@ impl<'p> Engine<'p> {
 
     /// Where a final value stood before a function handed it on to this vertex.
     fn pinned_place(&self, id: VertexId, scope: Scope) -> VertexId {
-        let trail = std::iter::successors(Some(self.store.frame(scope.trail)), |frame| {
-            frame.vertex.map(|_| self.store.frame(frame.trail))
-        });
-        trail.filter(|frame| frame.vertex == Some(id)).find_map(|frame| frame.pinned).unwrap_or(id)
+        self.store
+            .trail(scope)
+            .filter(|frame| frame.vertex == Some(id))
+            .find_map(|frame| frame.pinned)
+            .unwrap_or(id)
     }
 
     pub(super) fn is_reference(&self, expr: ExprId) -> bool {
