@@ -149,8 +149,11 @@ impl<'p> Engine<'p> {
 
         let mut arcs = Vec::with_capacity(contributions.len());
         for group in contributions.chunk_by(|a, b| a.step == b.step) {
-            let conjuncts =
-                templates.iter().cloned().chain(group.iter().map(|one| one.conjunct.clone())).collect();
+            let mut conjuncts = SmallVec::with_capacity(templates.len() + group.len());
+            templates
+                .iter()
+                .chain(group.iter().map(|one| &one.conjunct))
+                .for_each(|one| conjuncts.push(one.clone()));
             let vertex = self.store.add_child(id, group[0].step.clone().into_owned(), Role::Place, conjuncts);
             let optional = group.iter().all(|one| one.optional);
             let templated = group.iter().all(|one| one.conjunct.flags.has(Flags::TEMPLATED));
@@ -181,6 +184,7 @@ impl<'p> Engine<'p> {
             }
         }
         self.hand_out_data(&bound, id);
+        self.recall_values(&bound, id);
         match self.early_read_was_wrong(&bound, id) {
             Some(error) => View::Conflict(Arc::new(error)),
             None => View::Container(bound),
@@ -241,6 +245,18 @@ impl<'p> Engine<'p> {
                     site: Site::NONE,
                     conjunct: Conjunct { source: Source::Data(node), scope, flags },
                 }));
+            }
+        }
+    }
+
+    fn recall_values(&mut self, bound: &Bound, id: VertexId) {
+        let vertex = self.store.vertex(id);
+        let (Slot::Done(value), true) = (&vertex.value, vertex.is_forgotten) else { return };
+        let value = value.clone();
+        for arc in &bound.arcs {
+            if let Some(child) = value.child(&self.store.vertex(arc.vertex).step) {
+                let vertex = self.store.edit(arc.vertex);
+                (vertex.value, vertex.is_forgotten) = (Slot::Done(child.clone()), true);
             }
         }
     }

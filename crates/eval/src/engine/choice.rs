@@ -3,6 +3,7 @@
 //! A term keeps its choices apart until it has a position. All that is certain is met first, and only then is
 //! each choice multiplied in, so the order in which they were written cannot matter.
 
+use std::mem::discriminant;
 use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,7 +15,7 @@ use super::term::{Base, Candidate, Options, Part, Taint, Term};
 use super::{Engine, Flags, Flow, Halt, Role, Scope, VertexId};
 use crate::program::{ExprId, ExprKind};
 use crate::value::Summary;
-use crate::{Code, Error, Marks, Scalar, Shape, Site, Step, Style};
+use crate::{Code, Error, Marks, Scalar, Shape, Site, Step, Style, Value};
 
 #[derive(Debug)]
 pub(super) struct Branches {
@@ -42,6 +43,24 @@ impl Branches {
                 .filter(|branch| branch.rank > 0 && !branch.implied)
                 .min_by_key(|branch| branch.rank),
         }
+    }
+}
+
+impl Options {
+    /// Whether a meet with the scalar leaves just the scalar, as it does for nearly every enum: some
+    /// alternative admits it, and no default does.
+    pub(super) fn plainly_admits(&self, scalar: &Scalar) -> bool {
+        let base = Base::Scalar(scalar.clone());
+        let admits = |term: &Term| {
+            meet_bases(&base, &term.base).is_ok()
+                && term.limits.as_ref().is_none_or(|limits| limits.check_scalar(scalar).is_ok())
+        };
+        // A meet of addresses may give another address.
+        let mut admitting = self.candidates.iter().filter(|one| admits(&one.term)).peekable();
+        self.flat
+            && !matches!(scalar, Scalar::Address(_))
+            && admitting.peek().is_some()
+            && admitting.all(|one| one.rank == 0 && !one.term.computed)
     }
 }
 
@@ -97,18 +116,24 @@ impl Engine<'_> {
         let branches = self.branches(term, id);
         let taint = std::mem::replace(&mut self.taint, outer);
         match branches {
-            Ok((all, multiplied)) => View::Choice(Branches { all, multiplied, taint }),
+            Ok(branches) => View::Choice(Branches { taint, ..branches }),
             Err(error) => View::Conflict(error),
         }
     }
 
-    fn branches(&mut self, term: &Term, id: VertexId) -> Result<(Vec<Branch>, bool), Arc<Error>> {
+    fn branches(&mut self, term: &Term, id: VertexId) -> Result<Branches, Arc<Error>> {
+        if let Some(options) = term.sole_choice().filter(|options| options.flat) {
+            self.spend(options.candidates.len(), id)?;
+            return self.try_all(options.candidates.iter().cloned(), false, id)?.ok_or_else(|| {
+                Arc::new(self.none_left(&Term::top(term.site), std::slice::from_ref(options), id))
+            });
+        }
         let mut certain = Term { marks: Marks::default(), copy_of: None, ..term.clone() };
         certain.parts.retain(|part| !matches!(part, Part::Notes(_)));
         let choices = certain
             .take_parts(|part| if let Part::Choice(options) = part { Some(options.clone()) } else { None });
         let choices = self.order_choices(choices, id)?;
-        let mut multiplied = choices.iter().filter(|options| !options.lone).count() > 1;
+        let multiplied = choices.iter().filter(|options| !options.lone).count() > 1;
 
         // A choice that the certain part leaves one way out of is certain too. That keeps a stack of
         // tagged unions linear.
@@ -137,33 +162,37 @@ impl Engine<'_> {
             live = self.multiply(&live, candidates, *lone, id)?;
         }
 
-        let mut branches = Vec::with_capacity(live.len());
-        for Candidate { rank, term, gate } in live {
-            let holds = self.try_branch(term, rank, false, id, &mut branches, &mut multiplied)?;
+        if let Some(branches) = self.try_all(live.into_iter(), multiplied, id)? {
+            return Ok(branches);
+        }
+        // The author's own message says more than that no alternative is left.
+        let is_checked = matches!(certain.base, Base::Container(_))
+            && certain.parts.iter().any(|part| matches!(part, Part::Check(_)));
+        let alone = is_checked.then(|| self.hold_as(certain.clone(), Role::Alternative(id), id));
+        let broken = alone.and_then(|alone| {
+            self.freeze(alone).errors(false).into_iter().find(|error| error.code == Code::Must)
+        });
+        Err(broken.unwrap_or_else(|| Arc::new(self.none_left(&certain, &choices, id))))
+    }
+
+    /// `None` when every candidate fails.
+    fn try_all(
+        &mut self,
+        candidates: impl ExactSizeIterator<Item = Candidate>,
+        multiplied: bool,
+        id: VertexId,
+    ) -> Result<Option<Branches>, Arc<Error>> {
+        let mut branches =
+            Branches { all: Vec::with_capacity(candidates.len()), multiplied, taint: Taint::NONE };
+        for Candidate { rank, term, gate } in candidates {
+            let holds = self.try_branch(term, rank, false, id, &mut branches)?;
             if let Some((rank_left, gate)) = gate {
-                self.try_branch(
-                    gate,
-                    if holds { 0 } else { rank_left },
-                    holds,
-                    id,
-                    &mut branches,
-                    &mut multiplied,
-                )?;
+                self.try_branch(gate, if holds { 0 } else { rank_left }, holds, id, &mut branches)?;
             }
         }
-        if branches.is_empty() {
-            // The author's own message says more than that no alternative is left.
-            let is_checked = matches!(certain.base, Base::Container(_))
-                && certain.parts.iter().any(|part| matches!(part, Part::Check(_)));
-            let alone = is_checked.then(|| self.hold_as(certain.clone(), Role::Alternative(id), id));
-            let broken = alone.and_then(|alone| {
-                self.freeze(alone).errors(false).into_iter().find(|error| error.code == Code::Must)
-            });
-            return Err(broken.unwrap_or_else(|| Arc::new(self.none_left(&certain, &choices, id))));
-        }
-        self.drop_equal(&mut branches, id)?;
-        self.merge_defaults(&mut branches, id)?;
-        Ok((branches, multiplied))
+        self.drop_equal(&mut branches.all, id)?;
+        self.merge_defaults(&mut branches.all, id)?;
+        Ok(Some(branches).filter(|branches| !branches.all.is_empty()))
     }
 
     /// The unions, each once, and then what the lone defaults come to: the strongest, met with each other.
@@ -312,8 +341,7 @@ impl Engine<'_> {
         rank: u8,
         implied: bool,
         id: VertexId,
-        branches: &mut Vec<Branch>,
-        multiplied: &mut bool,
+        branches: &mut Branches,
     ) -> Result<bool, Arc<Error>> {
         let vertex = self.hold_as(term, Role::Alternative(id), id);
         let value = self.freeze(vertex);
@@ -329,12 +357,12 @@ impl Engine<'_> {
             if rank == 0 && matches!(value.shape, Shape::Choice(_)) { self.view(vertex) } else { None };
         match nested.as_deref() {
             Some(View::Choice(inner)) => {
-                *multiplied |= inner.multiplied;
-                branches.extend(
+                branches.multiplied |= inner.multiplied;
+                branches.all.extend(
                     inner.all.iter().map(|branch| Branch { implied: implied || branch.implied, ..*branch }),
                 );
             }
-            _ => branches.push(Branch { rank, implied, vertex }),
+            _ => branches.all.push(Branch { rank, implied, vertex }),
         }
         Ok(true)
     }
@@ -370,11 +398,22 @@ impl Engine<'_> {
             /// Nothing else has its shape and size, so there is no need to print it.
             Alone(VertexId),
         }
+        const FEW: usize = 12;
         if branches.len() == 1 {
             return Ok(());
         }
         let values: Vec<_> = branches.iter().map(|branch| self.freeze(branch.vertex)).collect();
-        let outline = |value: &crate::Value| (std::mem::discriminant(&value.shape), value.summary.size);
+        let may_be_equal = |a: &Value, b: &Value| match (&a.shape, &b.shape) {
+            (Shape::Scalar(a), Shape::Scalar(b)) => a == b,
+            (Shape::Kind(mine), Shape::Kind(theirs)) => mine == theirs || a.limits.is_some(),
+            (a, b) => discriminant(a) == discriminant(b),
+        };
+        if values.len() <= FEW
+            && values.iter().enumerate().all(|(index, a)| !values[..index].iter().any(|b| may_be_equal(a, b)))
+        {
+            return Ok(());
+        }
+        let outline = |value: &Value| (discriminant(&value.shape), value.summary.size);
         let mut outlines = FxHashMap::<_, usize>::default();
         values
             .iter()
@@ -434,8 +473,7 @@ impl Engine<'_> {
         at: VertexId,
     ) -> Result<Vec<Candidate>, Arc<Error>> {
         let holder = self.hold(term.clone(), at);
-        let (branches, _) = self.branches(&term, holder)?;
-        let written = branches.into_iter().filter(|branch| !branch.implied);
+        let written = self.branches(&term, holder)?.all.into_iter().filter(|branch| !branch.implied);
         Ok(written
             .filter_map(|branch| {
                 Some(Candidate {

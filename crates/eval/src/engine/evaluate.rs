@@ -52,6 +52,10 @@ impl Engine<'_> {
             term = self.unfold_if_met(term, id);
             term = self.fill_hole(term, id);
         }
+        if let Base::Scalar(scalar) = &term.base {
+            term.parts
+                .retain(|part| !matches!(part, Part::Choice(options) if options.plainly_admits(scalar)));
+        }
         if term.parts.len() > 1 {
             drop_repeats(&mut term.parts);
         }
@@ -237,10 +241,11 @@ impl Engine<'_> {
     pub(super) fn hold_as(&mut self, term: Term, role: Role, at: VertexId) -> VertexId {
         let is_ready = term.parts.len() <= 1 && !term.waits();
         let term = Arc::new(term);
-        let id = self.store.add_beside(at, role, [Conjunct::new(Source::Term(term.clone()), Scope::ROOT)]);
-        if is_ready {
-            self.store.edit(id).term = Slot::Done(term);
+        if !is_ready {
+            return self.store.add_beside(at, role, [Conjunct::new(Source::Term(term), Scope::ROOT)]);
         }
+        let id = self.store.add_beside(at, role, []);
+        self.store.edit(id).term = Slot::Done(term);
         id
     }
 }

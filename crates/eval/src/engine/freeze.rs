@@ -62,6 +62,8 @@ impl Engine<'_> {
         if let Some(shared) = term.copy_of.and_then(|copy| self.share(copy, &term, id)) {
             return shared;
         }
+        let mark = (!term.parts.is_empty() && matches!(self.store.vertex(id).view, Slot::Fresh))
+            .then(|| self.store.mark());
         let mut taint = term.taint;
         let view = if term.parts.is_empty() { None } else { self.view(id) };
         let mut value = match view.as_deref() {
@@ -85,6 +87,9 @@ impl Engine<'_> {
             }
         };
         decorate(&mut value, &term, taint);
+        if let Some(mark) = mark {
+            self.store.forget_below(id, mark, &value);
+        }
         Arc::new(value)
     }
 
@@ -244,6 +249,12 @@ impl Engine<'_> {
             }
             (_, limits) => limits.clone(),
         };
+        if term.parts.iter().all(|part| matches!(part, Part::Piece(_) | Part::Seal(_) | Part::Notes(_)))
+            && value.limits.is_none()
+            || term.parts.is_empty()
+        {
+            return value;
+        }
         let mut waiting = Vec::new();
         if let Err(error) = self
             .add_links(&mut value, term, id)

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::bind::View;
 use super::term::Term;
 use crate::program::{ExprId, Program};
-use crate::value::Written;
+use crate::value::{Summary, Written};
 use crate::{Path, Step, Text, Value};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,6 +40,17 @@ pub(crate) struct Store {
     pub(super) constants: FxHashMap<ExprId, Term>,
     pub work: u64,
     checkpoint: Checkpoint,
+    /// The oldest vertex that has changed since the innermost `mark`.
+    oldest_changed: u32,
+}
+
+/// The state before a vertex is bound, for `forget_below`.
+pub(super) struct Mark {
+    vertices: usize,
+    frames: usize,
+    /// Lists that hold vertices' numbers.
+    listed: usize,
+    oldest_changed: u32,
 }
 
 /// What `roll_back` needs: the arenas' lengths, and the older vertices as they were.
@@ -66,6 +77,8 @@ pub(super) struct Vertex {
     pub keyed_as: Role,
     pub within: Within,
     pub depth: u16,
+    /// Its children were freed once it was frozen. When they are bound again, their values are known.
+    pub is_forgotten: bool,
     /// The node of inert data at this position.
     pub data: Option<u32>,
     pub conjuncts: SmallVec<[Conjunct; 2]>,
@@ -264,10 +277,6 @@ impl Store {
         }
     }
 
-    pub fn reserve(&mut self, vertices: usize) {
-        self.vertices.reserve(vertices);
-    }
-
     pub fn alias(&self, alias: u32) -> VertexId {
         VertexId(self.first_alias + alias)
     }
@@ -276,12 +285,50 @@ impl Store {
         &self.vertices[id.0 as usize]
     }
 
+    #[inline]
     pub(super) fn edit(&mut self, id: VertexId) -> &mut Vertex {
-        let vertex = &mut self.vertices[id.0 as usize];
         if id.0 < self.checkpoint.vertices {
-            self.checkpoint.changed.push((id, vertex.clone()));
+            self.remember(id);
+        }
+        let vertex = &mut self.vertices[id.0 as usize];
+        // A vertex that is being frozen was noted when that began.
+        if !matches!(vertex.value, Slot::Busy) {
+            self.oldest_changed = self.oldest_changed.min(id.0);
         }
         vertex
+    }
+
+    #[cold]
+    fn remember(&mut self, id: VertexId) {
+        self.checkpoint.changed.push((id, self.vertex(id).clone()));
+    }
+
+    pub(super) fn mark(&mut self) -> Mark {
+        let oldest_changed = std::mem::replace(&mut self.oldest_changed, u32::MAX);
+        Mark {
+            vertices: self.vertices.len(),
+            frames: self.frames.len(),
+            listed: self.listed(),
+            oldest_changed,
+        }
+    }
+
+    fn listed(&self) -> usize {
+        self.recursions.len() + self.read_early.len()
+    }
+
+    /// Frees the vertices that freezing `id` has made, if nothing older points at them. Most of a document is
+    /// never referred to, and reusing the memory is quicker than asking the system for more.
+    pub(super) fn forget_below(&mut self, id: VertexId, mark: Mark, value: &Value) {
+        let is_unreachable = self.oldest_changed as usize >= mark.vertices && self.listed() == mark.listed;
+        self.oldest_changed = self.oldest_changed.min(mark.oldest_changed);
+        // The demands of links hold frames.
+        if is_unreachable && self.vertices.len() > mark.vertices && !value.summary.has(Summary::LINKED) {
+            self.vertices.truncate(mark.vertices);
+            self.frames.truncate(mark.frames);
+            let vertex = self.edit(id);
+            (vertex.view, vertex.is_forgotten) = (Slot::Fresh, true);
+        }
     }
 
     pub(super) fn frame(&self, id: FrameId) -> &Frame {
@@ -357,6 +404,7 @@ impl Store {
             keyed_as: role,
             within,
             depth,
+            is_forgotten: false,
             data: None,
             conjuncts,
             term,

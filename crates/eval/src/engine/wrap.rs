@@ -105,7 +105,8 @@ impl Engine<'_> {
                 }
             }
             if !is_deferred && !seal.bodies.is_empty() {
-                term.parts.push(Part::Seal(seal));
+                term.parts.reserve_exact(1);
+term.parts.push(Part::Seal(seal));
             }
             return term;
         };

@@ -92,7 +92,7 @@ impl Model {
             }
         };
         let mut store = Store::default();
-        store.reserve(program.size());
+
         let document = Document::evaluate(&program, &mut store, &[root_conjunct(entry)], purpose);
         if !document.errors.is_empty() {
             return Err(Failure {
