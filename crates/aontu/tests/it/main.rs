@@ -2,6 +2,7 @@
 #![allow(dead_code, reason = "each module uses its own part of the support")]
 
 mod command_line;
+mod doors;
 mod fmt;
 mod help;
 mod importing;

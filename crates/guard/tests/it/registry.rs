@@ -1,0 +1,141 @@
+//! What an author says is honoured, or else nothing starts.
+
+use std::time::Duration;
+
+use aontu_guard::{Registry, SideEffect};
+
+use crate::support::load;
+
+fn with_policy(policy: &str) -> Result<Registry, String> {
+    load(&format!("argschemas: t: close({{ user: string }})\n{policy}"))
+}
+
+#[test]
+fn every_field_is_read() {
+    let registry = with_policy(
+        r#"database: shop
+        tools: t: { description: "Does t.", side_effect: write, allowed_roles: [a b], requires_approval: true
+          rate_limit: { per_minute: 0.5, burst: 3 }, timeout_ms: 250, from_identity: { user: sub }
+          sql: ["one", "two"], min_changes: 1, owner: string, allowed_hosts: [x], tags: [y] }"#,
+    )
+    .unwrap();
+    let tool = registry.tool("t").unwrap();
+    assert_eq!((registry.database(), tool.description.as_deref()), (Some("shop"), Some("Does t.")));
+    assert_eq!((tool.side_effect, tool.requires_approval), (Some(SideEffect::Write), true));
+    assert_eq!(tool.rate_limit.map(|limit| (limit.per_minute, limit.burst.get())), Some((0.5, 3)));
+    assert_eq!((tool.timeout, tool.min_changes), (Some(Duration::from_millis(250)), Some(1)));
+    assert_eq!((&*tool.from_identity[0].argument, &*tool.from_identity[0].session_field), ("user", "sub"));
+    assert_eq!(tool.sql, ["one", "two"]);
+}
+
+#[test]
+fn roles_are_anyone_only_when_nobody_said_otherwise() {
+    let cases: &[(&str, Option<&[&str]>)] = &[
+        ("", None),
+        ("tools: t: {}", None),
+        ("tools: t: allowed_roles?: [&: string]", None),
+        ("tools: &: { allowed_roles?: [&: a | b] & unique() }", None),
+        ("tools: t: allowed_roles: [&: string]", Some(&[])),
+        ("tools: t: allowed_roles: []", Some(&[])),
+        ("tools: t: allowed_roles?: []", Some(&[])),
+        ("tools: t: allowed_roles?: [&: string]\ntools: t: allowed_roles?: []", Some(&[])),
+        ("tools: &: { allowed_roles?: [&: string] }\ntools: &: { allowed_roles?: [] }", Some(&[])),
+        ("tools: t: allowed_roles?: [a]", Some(&["a"])),
+        ("tools: t: allowed_roles: hide([a])", Some(&["a"])),
+        ("tools: t: hide({ allowed_roles: [a] })", Some(&["a"])),
+        ("tools: type({ t: allowed_roles: [a] })", Some(&["a"])),
+        ("tools?: t?: allowed_roles: [a]", Some(&["a"])),
+        ("tools: &: { allowed_roles: [a] }", Some(&["a"])),
+        ("tools: t: *{ allowed_roles: [a] } | {}", Some(&["a"])),
+        ("tools: t: allowed_roles: *[a b] | [&: string]", Some(&["a", "b"])),
+        ("tools: t: allowed_roles: *[a b] | [&: string]\ntools: t: allowed_roles: [a]", Some(&["a"])),
+        ("tools: t: allowed_roles: *[a b] | [&: string]\ntools: t: allowed_roles: []", Some(&[])),
+        ("staff: [a b]\ntools: t: allowed_roles: [&: string] & $.staff & [a b]", Some(&["a", "b"])),
+    ];
+    for (policy, expected) in cases {
+        let registry = with_policy(policy).unwrap_or_else(|error| panic!("{policy}: {error}"));
+        let roles = registry.tool("t").unwrap().allowed_roles.as_ref();
+        let roles: Option<Vec<&str>> = roles.map(|roles| roles.iter().map(|role| role.as_str()).collect());
+        assert_eq!(roles.as_deref(), *expected, "{policy}");
+    }
+}
+
+#[test]
+fn an_optional_type_that_nobody_set_is_no_policy() {
+    let registry = with_policy(
+        "tools: t: { requires_approval?: boolean, timeout_ms?: integer & min(1), side_effect?: readonly | write
+           rate_limit?: close({ per_minute: integer, burst: *1 | integer }), from_identity?: { &: string } }",
+    )
+    .unwrap();
+    let tool = registry.tool("t").unwrap();
+    assert!(!tool.requires_approval && tool.rate_limit.is_none() && tool.from_identity.is_empty());
+    assert_eq!((tool.timeout, tool.side_effect), (None, None));
+    for policy in
+        ["requires_approval?: true", "requires_approval?: *true | boolean", "requires_approval: hide(true)"]
+    {
+        assert!(
+            with_policy(&format!("tools: t: {policy}")).unwrap().tools()[0].requires_approval,
+            "{policy}"
+        );
+    }
+}
+
+#[test]
+fn a_policy_that_could_be_misread_stops_start_up() {
+    let cases = [
+        ("tools: t: allowed_roles: admin", "a list of strings"),
+        ("tools: t: allowed_roles: null", "a list of strings"),
+        ("tools: t: allowed_roles: [string]", "no value yet"),
+        ("tools: t: allowed_roles?: [a] | [b]", "no value yet"),
+        ("tools: t: allowed_roles: maybe($.nowhere)", "no value yet"),
+        ("tools: t: allowed_roles: [a hide(b)]", "marked"),
+        ("tools: t: allowed_roles: [a b]\ntools: t: allowed_roles: [a]", "meet by position"),
+        ("tools: t: allowed_roles: [a]\ntools: t: allowed_roles?: []", "meet by position"),
+        ("staff: [a b]\nstaff: [a]\ntools: t: allowed_roles: $.staff", "meet by position"),
+        ("tools: &: { allowed_roles: [a b] }\ntools: t: allowed_roles: [a]", "meet by position"),
+        ("tools: t: allowed_roles: match(1, 1, [a]) & [a b]", "meet by position"),
+        ("tools: t: allowed_roles: [a b] & length(max(1))", "constraint"),
+        ("tools: t: requires_approval: boolean", "no value yet"),
+        ("tools: t: requires_approval: \"yes\"", "true or false"),
+        ("tools: t: { kind: string, requires_approval?: match(.kind, x, true, false) }", "no value yet"),
+        (
+            "tools: t: { n: *1 | integer, requires_approval?: true & match(.n, 1, false, true) }",
+            "requires_approval",
+        ),
+        ("tools: t: rate_limit: 30", "a map"),
+        ("tools: t: rate_limit: { burst: 3 }", "per_minute"),
+        ("tools: t: rate_limit: { per_minute: 0 }", "above 0"),
+        ("tools: t: rate_limit: { per_minute: 9, per_hour: 20 }", "would not be enforced"),
+        ("tools: t: rate_limit?: { per_minute: 9, burst: integer }", "no value yet"),
+        ("tools: t: timeout_ms: -1", "whole number"),
+        ("tools: t: side_effect: delete", "readonly, write or destructive"),
+        ("tools: t: from_identity: { usr: sub }", "declares no argument"),
+        ("tools: t: from_identity: { user: string }", "no value yet"),
+        ("tools: t: from_identity: [user]", "a map"),
+        ("tools: t: { allowed_roles: [a] } | { allowed_roles: [b] }", "no value yet"),
+        ("tools: [{ name: t }]", "a map"),
+        ("tools: tt: {}", "no tool of this name"),
+        ("guard: tt: {}", "no tool of this name"),
+        ("guard: &: { arguments: user: root }", "does not reach"),
+        ("tool: t: allowed_roles: [a]", "like tools"),
+        ("gaurd: t: arguments: user: root", "like guard"),
+        ("tools: t: alowed_roles: [a]", "like allowed_roles"),
+        ("tools: t: { allowed_roles: [a], alowed_roles: [b] }", "like allowed_roles"),
+        ("tools: t: allowedRoles: [a]", "like allowed_roles"),
+        ("tools: t: roles: [a]", "like allowed_roles"),
+        ("tools: t: require_approval: true", "like requires_approval"),
+        ("tools: t: timeout: 5", "like timeout_ms"),
+        ("tools: &: { ratelimit: { per_minute: 1 } }", "like rate_limit"),
+    ];
+    for (policy, expected) in cases {
+        let error = with_policy(policy).map(drop).expect_err(policy);
+        assert!(error.contains(expected), "{policy}: {error}");
+    }
+    assert!(load("").unwrap_err().contains("argschemas"));
+}
+
+#[test]
+fn every_mistake_is_listed() {
+    let error = with_policy("tools: t: { timeout_ms: x, sql: 1 }, tools: u: {}").unwrap_err();
+    assert_eq!(error.lines().count(), 3, "{error}");
+}
