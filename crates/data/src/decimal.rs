@@ -12,6 +12,15 @@ const BUDGET: i64 = 4096;
 /// The most padding zeros that `Display` writes before it uses an exponent.
 const MAX_PADDING: i64 = 40;
 
+const POWERS_OF_TEN: [i64; 19] = {
+    let (mut powers, mut exponent) = ([1; 19], 1);
+    while exponent < powers.len() {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
+
 /// An exact decimal number. Equality, order and hashing go by value, so `1.0` is `1` and `-0` is `0`.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Decimal(Repr);
@@ -37,6 +46,9 @@ impl Decimal {
     /// `None` if the text is anything else, or if the exponent passes 32 bits.
     pub fn parse(text: &str) -> Option<Decimal> {
         let (negative, unsigned) = split_sign(text.as_bytes());
+        if let Some((magnitude, places)) = short_plain(unsigned) {
+            return Self::small(if negative { -magnitude } else { magnitude }, -places);
+        }
         let (whole, rest) = split_digits(unsigned);
         let (fraction, rest) = rest.strip_prefix(b".").map_or((&[][..], rest), split_digits);
         if whole.is_empty() && fraction.is_empty() {
@@ -284,6 +296,23 @@ fn power_of_ten(exponent: i64) -> BigInt {
     BigInt::from(10).pow(exponent as u32)
 }
 
+/// The usual number, in one pass: its digits as an integer, and how many of them follow the point.
+#[inline]
+fn short_plain(text: &[u8]) -> Option<(i64, i64)> {
+    if text.len() > 18 || !text.first()?.is_ascii_digit() {
+        return None;
+    }
+    let (mut digits, mut point) = (0i64, None);
+    for (at, &byte) in text.iter().enumerate() {
+        match byte {
+            b'0'..=b'9' => digits = digits.wrapping_mul(10).wrapping_add((byte & 15).into()),
+            b'.' if point.is_none() => point = Some(at),
+            _ => return None,
+        }
+    }
+    Some((digits, point.map_or(0, |point| (text.len() - point - 1) as i64)))
+}
+
 fn split_sign(text: &[u8]) -> (bool, &[u8]) {
     match text {
         [sign @ (b'-' | b'+'), rest @ ..] => (*sign == b'-', rest),
@@ -314,7 +343,8 @@ impl Ord for Decimal {
     #[inline]
     fn cmp(&self, other: &Decimal) -> Ordering {
         if let (Repr::Small { mantissa: a, .. }, Repr::Small { mantissa: b, .. }) = (&self.0, &other.0) {
-            let scaled = |mantissa: i64, by: i64| i128::from(mantissa) * i128::from(10i64.pow(by as u32));
+            let scaled =
+                |mantissa: i64, by: i64| i128::from(mantissa) * i128::from(POWERS_OF_TEN[by as usize]);
             match self.exponent() - other.exponent() {
                 0 => return a.cmp(b),
                 shift @ 1..=18 => return scaled(*a, shift).cmp(&i128::from(*b)),

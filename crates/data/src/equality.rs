@@ -13,6 +13,9 @@ const FEW_KEYS: usize = 32;
 
 impl PartialEq for Item<'_> {
     fn eq(&self, other: &Self) -> bool {
+        if let Some(text) = self.as_bytes() {
+            return other.as_bytes() == Some(text);
+        }
         let datum = self.datum();
         if datum != other.datum() || self.len() != other.len() {
             return false;

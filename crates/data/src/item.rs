@@ -12,6 +12,7 @@ pub struct Item<'a> {
     tape: &'a Tape,
     source: &'a str,
     index: u32,
+    token: Token,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,7 +39,7 @@ pub enum Datum<'a> {
 impl<'a> Item<'a> {
     #[inline]
     pub(crate) fn root(tape: &'a Tape, source: &'a str) -> Item<'a> {
-        Item { tape, source, index: 0 }
+        Item { tape, source, index: 0, token: tape.tokens[0] }
     }
 
     /// Identifies this value within its document. The root is 0, and ids rise in document order, with gaps.
@@ -50,7 +51,7 @@ impl<'a> Item<'a> {
     /// The value of the same document that gave `id`.
     #[inline]
     pub fn at(&self, id: u32) -> Item<'a> {
-        Item { index: id, ..*self }
+        Item { index: id, token: self.tape.tokens[id as usize], ..*self }
     }
 
     /// A bound on the whole document's ids, in proportion to its number of values and keys.
@@ -67,7 +68,7 @@ impl<'a> Item<'a> {
 
     #[inline]
     pub fn span(&self) -> Range<usize> {
-        let token = self.token();
+        let token = self.token;
         let end = match token.tag() {
             Tag::Null | Tag::False | Tag::True | Tag::Integer | Tag::Number | Tag::Text => {
                 token.tail as usize
@@ -75,7 +76,7 @@ impl<'a> Item<'a> {
             Tag::EscapedText | Tag::ForeignText | Tag::ForeignNumber => {
                 self.tape.stored[token.tail as usize].source_end as usize
             }
-            Tag::List | Tag::Map => self.at(self.index + 1).token().container_end(),
+            Tag::List | Tag::Map => self.at(self.index + 1).token.container_end(),
         };
         token.start()..end
     }
@@ -88,7 +89,7 @@ impl<'a> Item<'a> {
 
     #[inline]
     pub fn kind(&self) -> Kind {
-        match self.token().tag() {
+        match self.token.tag() {
             Tag::Null => Kind::Null,
             Tag::False | Tag::True => Kind::Bool,
             Tag::Integer | Tag::Number | Tag::ForeignNumber => Kind::Number,
@@ -100,7 +101,7 @@ impl<'a> Item<'a> {
 
     #[inline]
     pub fn datum(&self) -> Datum<'a> {
-        let token = self.token();
+        let token = self.token;
         match self.kind() {
             Kind::Null => Datum::Null,
             Kind::Bool => Datum::Bool(token.tag() == Tag::True),
@@ -113,19 +114,54 @@ impl<'a> Item<'a> {
 
     #[inline]
     pub fn as_bool(&self) -> Option<bool> {
-        (self.kind() == Kind::Bool).then(|| self.token().tag() == Tag::True)
+        (self.kind() == Kind::Bool).then(|| self.token.tag() == Tag::True)
     }
 
     #[inline]
     pub fn as_str(&self) -> Option<&'a str> {
-        let token = self.token();
+        let token = self.token;
         matches!(token.tag(), Tag::Text | Tag::EscapedText | Tag::ForeignText)
             .then(|| self.tape.text(self.source, token))
     }
 
+    /// A string's UTF-8, which is quicker to come by than `as_str`.
+    #[inline(always)]
+    pub fn as_bytes(&self) -> Option<&'a [u8]> {
+        self.tape.bytes(self.source, self.token)
+    }
+
+    /// The bytes of a JSON string of up to 16 bytes with no escapes, as a little-endian number. Such a string
+    /// holds no zero byte, so the number stands for it alone. `None` for anything else, and in a tiny document.
+    #[inline(always)]
+    pub fn as_word(&self) -> Option<u128> {
+        const MASKS: [u128; 17] = {
+            let (mut masks, mut len) = ([0; 17], 1);
+            while len <= 16 {
+                masks[len] = u128::MAX >> (128 - 8 * len);
+                len += 1;
+            }
+            masks
+        };
+        let (start, bytes) = (self.token.start() + 1, self.source.as_bytes());
+        let len = (self.token.tail as usize).wrapping_sub(start + 1);
+        let mask = MASKS.get(len).filter(|_| self.token.tag() == Tag::Text)?;
+        let word = match bytes.get(start..start + 16) {
+            Some(word) => u128::from_le_bytes(*word.first_chunk()?),
+            None => u128::from_le_bytes(*bytes.last_chunk()?)
+                .wrapping_shr((start + 16).wrapping_sub(bytes.len()) as u32 * 8),
+        };
+        Some(word & mask)
+    }
+
+    /// A number that is written as up to 18 digits, which is quicker to come by than `as_i64`.
+    #[inline]
+    pub fn as_plain_integer(&self) -> Option<i64> {
+        (self.token.tag() == Tag::Integer).then(|| self.short_integer(self.token))
+    }
+
     #[inline]
     pub fn as_number(&self) -> Option<Decimal> {
-        let token = self.token();
+        let token = self.token;
         match token.tag() {
             Tag::Integer => Some(self.short_integer(token).into()),
             Tag::Number => Decimal::parse(self.raw()),
@@ -137,7 +173,7 @@ impl<'a> Item<'a> {
     /// The value if it is a whole number that fits, however it is spelt.
     #[inline]
     pub fn as_i64(&self) -> Option<i64> {
-        let token = self.token();
+        let token = self.token;
         match token.tag() {
             Tag::Integer => Some(self.short_integer(token)),
             _ => self.as_number()?.to_i64(),
@@ -147,8 +183,8 @@ impl<'a> Item<'a> {
     /// The number of members of a list or map, and 0 for a scalar.
     #[inline]
     pub fn len(&self) -> usize {
-        match self.token().tag() {
-            Tag::List | Tag::Map => self.at(self.index + 1).token().tail as usize,
+        match self.token.tag() {
+            Tag::List | Tag::Map => self.at(self.index + 1).token.tail as usize,
             _ => 0,
         }
     }
@@ -170,6 +206,13 @@ impl<'a> Item<'a> {
         Entries(self.members(Tag::Map))
     }
 
+    /// Like `entries`, with each key as an item.
+    #[inline(always)]
+    pub fn pairs(&self) -> impl Iterator<Item = (Item<'a>, Item<'a>)> + use<'a> {
+        let mut members = self.members(Tag::Map);
+        std::iter::from_fn(move || members.pair())
+    }
+
     /// For a value that `entries` or `get` gave: its key, as a string with a span of its own.
     #[inline]
     pub fn key(&self) -> Item<'a> {
@@ -177,14 +220,14 @@ impl<'a> Item<'a> {
     }
 
     /// A map's value for `key`, found by a linear search.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, key: &str) -> Option<Item<'a>> {
-        self.entries().find(|(name, _)| *name == key).map(|(_, value)| value)
+        self.pairs().find(|(name, _)| name.as_bytes() == Some(key.as_bytes())).map(|(_, value)| value)
     }
 
     /// Appends the value as compact JSON. Strings and numbers that were read as JSON keep their spelling.
     pub fn write_json(&self, out: &mut String) {
-        let token = self.token();
+        let token = self.token;
         match token.tag() {
             Tag::Null => out.push_str("null"),
             Tag::False => out.push_str("false"),
@@ -220,11 +263,6 @@ impl<'a> Item<'a> {
         json
     }
 
-    #[inline(always)]
-    fn token(&self) -> Token {
-        self.tape.tokens[self.index as usize]
-    }
-
     #[inline]
     fn short_integer(&self, token: Token) -> i64 {
         let value = |digits: &[u8]| {
@@ -236,10 +274,14 @@ impl<'a> Item<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn members(&self, container: Tag) -> Members<'a> {
-        let remaining = if self.token().tag() == container { self.len() as u32 } else { 0 };
-        Members { next: self.at(self.index.wrapping_add(HEADER as u32)), remaining }
+        let start = self.index as usize;
+        let (remaining, tokens) = match self.tape.tokens.get(start..start + self.token.tail as usize) {
+            Some([_, header, members @ ..]) if self.token.tag() == container => (header.tail, members),
+            _ => (0, &[][..]),
+        };
+        Members { container: *self, tokens, next: self.index.wrapping_add(HEADER as u32), remaining }
     }
 }
 
@@ -251,18 +293,28 @@ impl fmt::Debug for Item<'_> {
 
 #[derive(Clone)]
 struct Members<'a> {
-    next: Item<'a>,
+    container: Item<'a>,
+    /// Those of the members that are still to come, and the index of the first.
+    tokens: &'a [Token],
+    next: u32,
     remaining: u32,
 }
 
 impl<'a> Members<'a> {
-    /// Steps over `keys` tokens and then over the value that it returns.
     #[inline(always)]
-    fn step(&mut self, keys: u32) -> Option<Item<'a>> {
-        self.remaining = self.remaining.checked_sub(1)?;
-        let value = self.next.at(self.next.index.wrapping_add(keys));
-        self.next.index = value.index.wrapping_add(value.token().width());
-        Some(value)
+    fn value(&mut self) -> Option<Item<'a>> {
+        let (index, token) = (self.next, *self.tokens.first()?);
+        self.tokens = self.tokens.get(token.width() as usize..)?;
+        self.next = index.wrapping_add(token.width());
+        self.remaining = self.remaining.wrapping_sub(1);
+        Some(Item { index, token, ..self.container })
+    }
+
+    #[inline(always)]
+    fn pair(&mut self) -> Option<(Item<'a>, Item<'a>)> {
+        let key = Item { index: self.next, token: *self.tokens.split_off_first()?, ..self.container };
+        self.next = self.next.wrapping_add(1);
+        Some((key, self.value()?))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -279,7 +331,7 @@ impl<'a> Iterator for Items<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Item<'a>> {
-        self.0.step(0)
+        self.0.value()
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
@@ -298,9 +350,8 @@ impl<'a> Iterator for Entries<'a> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<(&'a str, Item<'a>)> {
-        let key = self.0.next;
-        let value = self.0.step(1)?;
-        Some((key.tape.text(key.source, key.token()), value))
+        let (key, value) = self.0.pair()?;
+        Some((key.tape.text(key.source, key.token), value))
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {

@@ -153,6 +153,17 @@ impl Tape {
         }
     }
 
+    /// The same as `text`, without the search for character boundaries. `None` for any other token.
+    #[inline(always)]
+    pub(crate) fn bytes<'a>(&'a self, source: &'a str, token: Token) -> Option<&'a [u8]> {
+        match token.tag() {
+            Tag::Text => source.as_bytes().get(token.start() + 1..(token.tail as usize).wrapping_sub(1)),
+            Tag::EscapedText | Tag::ForeignText => Some(self.stored_text(token).as_bytes()),
+            _ => None,
+        }
+    }
+
+    #[inline(never)]
     pub(crate) fn stored_text(&self, token: Token) -> &str {
         let text = &self.stored[token.tail as usize].text;
         &self.stored_text[text.start as usize..text.end as usize]
@@ -163,14 +174,14 @@ impl Tape {
     pub(crate) fn check_keys(&mut self, source: &str, index: usize) -> Outcome<()> {
         let length = self.tokens[index + 1].tail as usize;
         let mut slots = std::mem::take(&mut self.key_slots);
-        let name = |key: usize| self.text(source, self.tokens[key]);
+        let name = |key: usize| self.bytes(source, self.tokens[key]).unwrap_or_default();
         let mut keys = (0..length).scan(index + HEADER, |next, _| {
             let key = *next;
             *next += 1 + self.tokens[key + 1].width() as usize;
             Some(key)
         });
         let repeated = if length <= FEW_KEYS {
-            let mut seen = [""; FEW_KEYS];
+            let mut seen: [&[u8]; FEW_KEYS] = [&[]; FEW_KEYS];
             let repeats = |&(count, key): &(usize, usize)| {
                 seen[count] = name(key);
                 seen[..count].contains(&seen[count])
@@ -190,7 +201,9 @@ impl Tape {
                 std::mem::replace(&mut slots[slot], key as u32) != 0
             })
         };
-        let outcome = repeated.map_or(Ok(()), |key| Err(repeated_key(name(key), self.tokens[key].start())));
+        let outcome = repeated.map_or(Ok(()), |key| {
+            Err(repeated_key(self.text(source, self.tokens[key]), self.tokens[key].start()))
+        });
         self.key_slots = slots;
         outcome
     }

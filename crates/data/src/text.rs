@@ -1,5 +1,7 @@
 //! Bytes as text, offsets as rows and columns, and text as JSON.
 
+use wide::u8x16;
+
 use crate::error::{DataError, DataErrorKind, Outcome};
 
 const BOM: &str = "\u{feff}";
@@ -66,21 +68,27 @@ pub fn write_json_string(out: &mut String, text: &str) {
 /// The offset of the first quote, backslash or control character from `at`, or else of the end.
 #[inline(always)]
 pub(crate) fn plain_run_end(bytes: &[u8], mut at: usize) -> usize {
-    const ONES: u64 = u64::MAX / 255;
-    // Eight bytes a step. A subtraction borrows only past a match, so the lowest flag is a true one.
-    while let Some(word) = bytes.get(at..at.wrapping_add(8)).and_then(|chunk| chunk.first_chunk()) {
-        let word = u64::from_le_bytes(*word);
-        // Flipping bit 1 takes the quote, 0x22, to 0x20 and keeps the control characters below that.
-        let quote_or_control = (word ^ (ONES * 2)).wrapping_sub(ONES * 0x21);
-        let backslash = (word ^ (ONES * u64::from(b'\\'))).wrapping_sub(ONES);
-        let flags = (quote_or_control | backslash) & !word & (ONES * 0x80);
-        if flags != 0 {
-            return at.wrapping_add(flags.trailing_zeros() as usize / 8);
+    let Some(last) = bytes.len().checked_sub(16) else { return short_run_end(bytes, at) };
+    while at <= last {
+        match stops(&bytes[at..]) {
+            0 => at = at.wrapping_add(16),
+            found => return at.wrapping_add(found.trailing_zeros() as usize),
         }
-        at = at.wrapping_add(8);
     }
-    while bytes.get(at).is_some_and(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)) {
-        at += 1;
-    }
-    at
+    // The last sixteen bytes, less those that are behind, and a stop for the end.
+    let found = (stops(&bytes[last..]) | 1 << 16).wrapping_shr(at.wrapping_sub(last) as u32);
+    at.wrapping_add(found.trailing_zeros() as usize)
+}
+
+/// A bit for each of the first sixteen bytes that ends a plain run.
+#[inline(always)]
+fn stops(bytes: &[u8]) -> u32 {
+    let chunk = u8x16::from_array(bytes.first_chunk().copied().unwrap_or_default());
+    let is = |byte| chunk.simd_eq(u8x16::splat(byte));
+    (is(b'"') | is(b'\\') | chunk.simd_eq(chunk.min(u8x16::splat(0x1f)))).to_bitmask()
+}
+
+#[cold]
+fn short_run_end(bytes: &[u8], at: usize) -> usize {
+    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
 }

@@ -19,6 +19,8 @@ pub struct Anchor {
     /// The path as it prints.
     name: String,
     value: Arc<Value>,
+    /// What evaluating the schema took, which adds to each document's budget.
+    schema_work: u64,
     /// `None` where references read the data, so that the value differs from call to call.
     program: Option<Program>,
     /// The warnings that every document draws, in order, and where each points.
@@ -54,12 +56,20 @@ impl Anchor {
         });
         odd.found.dedup_by_key(|(site, _)| *site);
         let (standing_sites, standing) = odd.found.into_iter().unzip();
-        Anchor { name: path.to_string(), path, value, program, standing, standing_sites }
+        Anchor {
+            name: path.to_string(),
+            path,
+            value,
+            schema_work: model.work(),
+            program,
+            standing,
+            standing_sites,
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn check<'a>(&'a self, item: Item<'a>, setting: Setting<'_>, work: &'a mut Workspace) -> Outcome<'a> {
-        work.reset(item, setting.model.work());
+        work.reset(item, self.schema_work);
         if !self.program.as_ref().is_some_and(|program| program.accepts(item, work)) {
             return self.judge(item, setting, work);
         }
@@ -94,7 +104,7 @@ impl Anchor {
     #[inline(never)]
     pub fn judge<'a>(&'a self, item: Item<'a>, setting: Setting<'_>, work: &'a mut Workspace) -> Outcome<'a> {
         let Setting { model, options, origin, max_findings } = setting;
-        work.reset(item, model.work());
+        work.reset(item, self.schema_work);
         let specialised = match &self.program {
             Some(_) => None,
             None => match model.specialise(&self.path, item) {

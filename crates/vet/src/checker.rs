@@ -59,7 +59,7 @@ pub struct Checker {
     pub(crate) value: Arc<Value>,
     /// Under `by`: the anchor's fields, and their places by name.
     children: Arc<[Field]>,
-    names: Keys,
+    names: Keys<usize>,
     /// One for each child under `by`, and otherwise just one.
     anchors: Vec<OnceLock<Box<Anchor>>>,
 }
@@ -122,7 +122,7 @@ impl Checker {
                 "the schema declares nothing, so it would admit any object",
             )));
         }
-        let names = children.iter().map(|field| field.key.as_str()).zip(0..).collect();
+        let names = children.iter().map(|field| &field.key).zip(0..).collect();
         let anchors = std::iter::repeat_with(OnceLock::new).take(children.len().max(1)).collect();
         Ok(Checker { model, options, path: anchor, value, children, names, anchors })
     }
@@ -150,23 +150,38 @@ impl Checker {
         origin: Origin<'_>,
         scratch: &'a mut Scratch,
     ) -> Outcome<'a> {
-        self.check_within(bytes, format, origin, self.options.max_findings, scratch)
+        self.check_bytes(bytes, format, self.setting(origin), scratch)
     }
 
-    #[inline]
-    pub(crate) fn check_within<'a>(
+    /// One record of a stream. `text` is the same bytes, if they are already known to be UTF-8.
+    #[inline(always)]
+    pub(crate) fn check_record<'a>(
         &'a self,
         bytes: &'a [u8],
-        format: Format,
+        text: Option<&'a str>,
         origin: Origin<'_>,
         max_findings: usize,
         scratch: &'a mut Scratch,
     ) -> Outcome<'a> {
-        match scratch.tape.read(bytes, format) {
-            Ok(item) => {
-                self.dispatch(item, Setting { max_findings, ..self.setting(origin) }, &mut scratch.work)
-            }
+        let setting = Setting { max_findings, ..self.setting(origin) };
+        let Some(text) = text else { return self.check_bytes(bytes, Format::Json, setting, scratch) };
+        match scratch.tape.read_str(text, Format::Json) {
+            Ok(item) => self.dispatch(item, setting, &mut scratch.work),
             Err(error) => self.malformed(&error, bytes, origin),
+        }
+    }
+
+    #[inline(never)]
+    fn check_bytes<'a>(
+        &'a self,
+        bytes: &'a [u8],
+        format: Format,
+        setting: Setting<'_>,
+        scratch: &'a mut Scratch,
+    ) -> Outcome<'a> {
+        match scratch.tape.read(bytes, format) {
+            Ok(item) => self.dispatch(item, setting, &mut scratch.work),
+            Err(error) => self.malformed(&error, bytes, setting.origin),
         }
     }
 
@@ -204,7 +219,7 @@ impl Checker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn dispatch<'a>(&'a self, item: Item<'a>, setting: Setting<'_>, work: &'a mut Workspace) -> Outcome<'a> {
         match self.anchor_for(item) {
             Some(anchor) => anchor.check(item, setting, work),
@@ -212,17 +227,16 @@ impl Checker {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn anchor_for(&self, item: Item<'_>) -> Option<&Anchor> {
         match &self.options.by {
-            Some(key) => self.anchor_named(item.get(key)?.as_str()?),
+            Some(key) => self.names.find(item.get(key)?).map(|index| self.anchor_at(*index)),
             None => Some(self.anchor_at(0)),
         }
     }
 
-    #[inline]
     pub(crate) fn anchor_named(&self, name: &str) -> Option<&Anchor> {
-        self.names.find(name).map(|index| self.anchor_at(index))
+        self.names.find_text(name).map(|index| self.anchor_at(*index))
     }
 
     #[inline]

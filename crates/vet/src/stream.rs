@@ -7,7 +7,7 @@ use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use aontu_data::{DataError, DataErrorKind, Format, MAX_BYTES};
+use aontu_data::{DataError, DataErrorKind, MAX_BYTES};
 
 use crate::{Checker, Coverage, Origin, Outcome, Records, Report, Scratch, write_line};
 
@@ -165,9 +165,12 @@ impl<R: Read> Shared<'_, R> {
         let (mut part, mut records) = (Report::new(limit), Records::default());
         let is_full = self.is_full.load(Ordering::Relaxed);
         let bytes = &block.buffer[..block.len];
+        // Checking a whole block's encoding is far quicker.
+        let text = aontu_data::decode(bytes).ok().filter(|text| text.len() == bytes.len());
         let mut start = 0;
         for (end, line) in memchr::memchr_iter(b'\n', bytes).zip(block.first_line..) {
-            let record = &bytes[std::mem::replace(&mut start, end + 1)..end];
+            let range = std::mem::replace(&mut start, end + 1)..end;
+            let (record, text) = (&bytes[range.clone()], text.and_then(|text| text.get(range)));
             let outcome = if record.len() > self.max_line || (block.overlong && line == block.first_line) {
                 self.refuse_line(
                     DataErrorKind::Limit,
@@ -178,9 +181,9 @@ impl<R: Read> Shared<'_, R> {
                 continue;
             } else {
                 let max_findings = if is_full || part.is_full() { 0 } else { limit };
-                self.checker.check_within(
+                self.checker.check_record(
                     record,
-                    Format::Json,
+                    text,
                     Origin { name: self.name, first_row: line },
                     max_findings,
                     scratch,
@@ -190,7 +193,7 @@ impl<R: Read> Shared<'_, R> {
             if self.writes_lines {
                 part.verdict = part.verdict.max(outcome.verdict);
                 write_line(answers, line, outcome.verdict, &outcome.findings);
-            } else {
+            } else if !outcome.is_valid() || outcome.truncated || !outcome.findings.is_empty() {
                 part.add(&outcome);
             }
             if let (Some(coverage), Some(item)) = (&self.coverage, outcome.item()) {
@@ -208,6 +211,15 @@ impl<R: Read> Shared<'_, R> {
             Origin { name: self.name, first_row: line },
         )
     }
+}
+
+/// In byte-wide sums, which the compiler turns into vector instructions.
+fn count_lines(bytes: &[u8]) -> usize {
+    let count = |bytes: &[u8]| {
+        usize::from(bytes.iter().fold(0u8, |sum, byte| sum.wrapping_add(u8::from(*byte == b'\n'))))
+    };
+    let (chunks, rest) = bytes.as_chunks::<128>();
+    chunks.iter().map(|chunk| count(chunk)).sum::<usize>() + count(rest)
 }
 
 #[inline]
@@ -271,7 +283,7 @@ impl<R: Read> Reader<R> {
         self.partial.extend_from_slice(&block.buffer[block.len..filled]);
         (block.number, block.first_line) = (self.blocks, self.lines + 1);
         self.blocks += 1;
-        self.lines += memchr::memchr_iter(b'\n', &block.buffer[..block.len]).count();
+        self.lines += count_lines(&block.buffer[..block.len]);
         Ok(true)
     }
 }

@@ -130,48 +130,71 @@ impl<const RELAXED: bool> Scanner<'_, RELAXED> {
         }
         let index = self.tape.open(Tag::Map, start);
         let mut length = 0;
-        // Equal keys set the same bit, so most maps need no comparison of keys.
-        let (mut key_bits, mut shared_bits) = (0u64, 0u64);
+        // Equal keys have the same sketch, so most maps need no comparison of keys.
+        let (mut sketches, mut may_repeat) = ([false; 256], false);
         let (mut at, mut byte) = self.next_token_likely(after(start), b'"')?;
         while byte != b'}' || (length > 0 && !RELAXED) {
-            let bit;
-            (at, bit) = self.key(at, byte)?;
-            shared_bits |= key_bits & bit;
-            key_bits |= bit;
-            (at, byte) = self.next_token_likely(at, b':')?;
-            if byte != b':' {
-                return Err(self.expected("`:`", at));
+            let stop = if byte == b'"' { plain_run_end(self.source.as_bytes(), after(at)) } else { at };
+            if byte == b'"' && self.is_at(stop, b"\":") {
+                self.tape.push(Tag::Text, at..after(stop));
+                may_repeat |= std::mem::replace(&mut sketches[self.sketch(at, stop)], true);
+                at = stop.wrapping_add(2);
+            } else {
+                let sketch;
+                (at, sketch) = self.key_and_colon(at, byte)?;
+                may_repeat |= sketch.is_none_or(|sketch| std::mem::replace(&mut sketches[sketch], true));
             }
-            (at, byte) = self.next_token(after(at))?;
+            (at, byte) = self.next_token(at)?;
             at = self.value(at, byte, depth)?;
             length = after(length);
-            (at, byte) = self.next_token_likely(at, b',')?;
+            if self.is_at(at, b",\"") {
+                (at, byte) = (after(at), b'"');
+                continue;
+            }
+            (at, byte) = self.next_token(at)?;
             match byte {
-                b',' => (at, byte) = self.next_token_likely(after(at), b'"')?,
+                b',' => (at, byte) = self.next_token(after(at))?,
                 b'}' => break,
                 _ => return Err(self.expected("`,` or `}`", at)),
             }
         }
         self.tape.close(index, after(at), length);
-        if shared_bits != 0 {
+        if may_repeat {
             self.tape.check_keys(self.source, index)?;
         }
         Ok(after(at))
     }
 
-    /// Also returns bits that any equal key shares: all of them, if its spelling is not its text.
     #[inline(always)]
-    fn key(&mut self, start: usize, first: u8) -> Outcome<(usize, u64)> {
-        if first != b'"' {
-            if self.is_json5() {
-                return Ok((self.json5_key(start)?, u64::MAX));
-            }
-            return Err(self.expected("a key in double quotes", start));
+    fn is_at(&self, at: usize, pair: &[u8; 2]) -> bool {
+        self.source.as_bytes().get(at..at.wrapping_add(2)) == Some(pair)
+    }
+
+    /// A byte that equal keys share, for the plain key between the quotes at `open` and `close`.
+    #[inline(always)]
+    fn sketch(&self, open: usize, close: usize) -> usize {
+        let places = [after(open), open.wrapping_add(close) / 2, close.wrapping_sub(1)];
+        let sketch = places
+            .iter()
+            .fold(close.wrapping_sub(open) as u32, |bits, at| bits << 8 | u32::from(self.byte(*at)));
+        (sketch.wrapping_mul(0x9e37_79b1) >> 24) as usize
+    }
+
+    /// Any key, up to the end of its colon. It has no sketch if its spelling is not its text.
+    #[inline(never)]
+    fn key_and_colon(&mut self, start: usize, first: u8) -> Outcome<(usize, Option<usize>)> {
+        let (end, sketch) = match first {
+            b'"' => match self.plain_string(start) {
+                Some(end) => (end, Some(self.sketch(start, end - 1))),
+                None => (self.escaped_string(start)?, None),
+            },
+            _ if self.is_json5() => (self.json5_key(start)?, None),
+            _ => return Err(self.expected("a key in double quotes", start)),
+        };
+        match self.next_token(end)? {
+            (at, b':') => Ok((after(at), sketch)),
+            (at, _) => Err(self.expected("`:`", at)),
         }
-        let Some(end) = self.plain_string(start) else { return Ok((self.escaped_string(start)?, u64::MAX)) };
-        let (head, tail) = (u32::from(self.byte(after(start))), u32::from(self.byte(end.wrapping_sub(2))));
-        let sketch = (end.wrapping_sub(start) as u32) << 16 | head << 8 | tail;
-        Ok((end, 1 << (sketch.wrapping_mul(0x9e37_79b1) >> 26)))
     }
 
     #[inline(always)]

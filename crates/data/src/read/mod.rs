@@ -7,7 +7,7 @@ mod number;
 mod toml;
 mod yaml;
 
-use crate::error::{self, DataError};
+use crate::error::{self, DataError, Outcome};
 use crate::text::{bom_length, utf8};
 use crate::{Item, MAX_BYTES, Tape};
 
@@ -41,14 +41,21 @@ impl Format {
 
 impl Tape {
     /// Reads one document, in place of the last, and returns its root.
-    #[inline]
+    #[inline(always)]
     pub fn read<'a>(&'a mut self, bytes: &'a [u8], format: Format) -> Result<Item<'a>, DataError> {
         self.read_str(utf8(bytes).map_err(|error| *error)?, format)
     }
 
     /// Like [`read`](Self::read), for text that is already known to be UTF-8.
-    #[inline]
+    #[inline(always)]
     pub fn read_str<'a>(&'a mut self, source: &'a str, format: Format) -> Result<Item<'a>, DataError> {
+        match self.fill(source, format) {
+            Ok(()) => Ok(Item::root(self, source)),
+            Err(error) => Err(error.with_paste_hint(source)),
+        }
+    }
+
+    fn fill(&mut self, source: &str, format: Format) -> Outcome<()> {
         self.clear();
         let start = bom_length(source.as_bytes());
         let outcome = match format {
@@ -59,13 +66,7 @@ impl Tape {
             Format::Yaml => yaml::read(self, source, start),
             Format::Toml => toml::read(self, source, start),
         };
-        match outcome {
-            Ok(()) => Ok(Item::root(self, source)),
-            Err(error) => {
-                self.clear();
-                Err(error.with_paste_hint(source))
-            }
-        }
+        outcome.inspect_err(|_| self.clear())
     }
 
     /// The root of the document last read, for an owner that keeps a tape beside its text.

@@ -76,9 +76,12 @@ impl Compiler {
         match &value.shape {
             Shape::Conflict(_) | Shape::Waiting(_) => Node::Defer,
             Shape::Kind(kind) if sealed && kind.covers(Kind::Map) => Node::Defer,
+            Shape::Kind(Kind::String) => Node::Is(aontu_data::Kind::Text),
+            Shape::Kind(Kind::Boolean) => Node::Is(aontu_data::Kind::Bool),
+            Shape::Kind(Kind::Number | Kind::Float) => Node::Is(aontu_data::Kind::Number),
             Shape::Kind(kind) => Node::Kind(*kind),
             Shape::Absent => Node::Kind(Kind::Top),
-            Shape::Scalar(scalar) => Node::Literals(Literals::new(vec![(scalar.clone(), 0)])),
+            Shape::Scalar(scalar) => Node::Literals(Literals::new(vec![(scalar.clone(), 0)]).into()),
             Shape::Map(map) => self.map(value, map, sealed),
             Shape::List(list) => self.list(value, list, sealed),
             Shape::Choice(choice) => self.choice(choice, sealed),
@@ -102,10 +105,9 @@ impl Compiler {
             let is_expected = !Member::field(value, field).may_be_ignored();
             let bit = u64::from(is_expected) << expected.len().min(63);
             expected.extend(is_expected.then(|| Expected { field: index, absence: Default::default() }));
-            (self.id(&field.value, false), bit)
+            (&field.key, (self.id(&field.value, false), bit))
         });
         Node::Map(Box::new(MapNode {
-            keys: map.fields.iter().map(|field| field.key.as_str()).zip(0..).collect(),
             fields: fields.collect(),
             others: self.others(sealed || map.closed.is_some(), map.template.as_ref()),
             expected,
@@ -144,7 +146,7 @@ impl Compiler {
         }
         let literals = Literals::new(literals);
         if scalars.is_empty() && lists.is_empty() && maps.is_empty() {
-            return Node::Literals(literals);
+            return Node::Literals(literals.into());
         }
         let tag = if maps.len() > 1 { Tag::of(choice) } else { None };
         let tag = tag.map(|tag| (tag, values().map(|value| self.id(value, sealed)).collect()));
@@ -159,7 +161,7 @@ fn is_bare(value: &Value) -> bool {
 /// One node for a string or a number together with its limits.
 fn fused_scalar(value: &Value) -> Option<Node> {
     let (Shape::Kind(kind), Some(limits)) = (&value.shape, &value.limits) else { return None };
-    let Limits { lower, upper, excluded, multiples, patterns: _, formats: _, length: _, unique } = &**limits;
+    let Limits { lower, upper, excluded, multiples, patterns, formats, length: _, unique } = &**limits;
     match kind.meet(limits.domain().unwrap_or(Kind::Top))? {
         Kind::String
             if lower.is_none()
@@ -168,7 +170,11 @@ fn fused_scalar(value: &Value) -> Option<Node> {
                 && multiples.is_empty()
                 && unique.is_empty() =>
         {
-            Some(Node::Text { length: length_range(limits)?, limits: limits.clone() })
+            Some(Node::Text {
+                length: length_range(limits)?,
+                has_form: !patterns.is_empty() || !formats.is_empty(),
+                limits: limits.clone(),
+            })
         }
         kind if Kind::Number.covers(kind) => {
             Some(Node::Number { whole: whole_range(limits)?, kind, limits: limits.clone() })

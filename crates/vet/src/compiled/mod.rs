@@ -23,14 +23,20 @@ pub struct Program {
     filling: Filling,
 }
 
+/// With a plain tag, which is quicker to read than one folded into a field.
 #[derive(Debug)]
+#[repr(u8)]
 enum Node {
     /// Only the judge can tell.
     Defer,
+    /// A kind that data has a tag for.
+    Is(aontu_data::Kind),
     Kind(Kind),
     /// A string that has only a range of lengths, patterns and formats to pass.
     Text {
         length: RangeInclusive<usize>,
+        /// Whether there is any pattern or format.
+        has_form: bool,
         limits: Arc<Limits>,
     },
     /// A number. Any whole one in the range passes; for another, the kind and the limits decide.
@@ -39,7 +45,7 @@ enum Node {
         kind: Kind,
         limits: Arc<Limits>,
     },
-    Literals(Literals),
+    Literals(Box<Literals>),
     Map(Box<MapNode>),
     List(Box<ListNode>),
     Choice(Box<ChoiceNode>),
@@ -60,9 +66,8 @@ enum Others {
 
 #[derive(Debug)]
 struct MapNode {
-    keys: Keys,
     /// Each field's node, and its bit among the `expected`: 0 if its absence means nothing.
-    fields: Vec<(NodeId, u64)>,
+    fields: Keys<(NodeId, u64)>,
     others: Others,
     /// The fields that are required or have a default. Those past the 63rd share the last bit.
     expected: Vec<Expected>,

@@ -60,6 +60,7 @@ impl Report {
     }
 
     /// Adds one document's verdict and findings. `filled` is left to callers that show it.
+    #[inline]
     pub fn add(&mut self, outcome: &Outcome<'_>) {
         self.verdict = self.verdict.max(outcome.verdict);
         self.truncated |= outcome.truncated;

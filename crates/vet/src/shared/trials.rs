@@ -43,7 +43,8 @@ impl Trials {
             self.forget();
         }
         (self.open, self.document, self.documents, self.steps) = (0, 0, 0, 0);
-        self.budget = BUDGET_FLOOR + schema_work + BUDGET_PER_NODE * item.node_count() as u64;
+        self.budget = (BUDGET_FLOOR + BUDGET_PER_NODE * u64::from(item.node_count() as u32))
+            .saturating_add(schema_work);
     }
 
     pub fn is_spent(&self) -> bool {

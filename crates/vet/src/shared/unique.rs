@@ -23,7 +23,17 @@ pub struct Sightings(Vec<(u64, u32, u32)>);
 
 impl Sightings {
     /// The first member that repeats an earlier one, or else that lacks the key.
+    #[inline(always)]
     pub fn clash(&mut self, container: Item<'_>, key: Option<&str>, steps: &mut u64) -> Option<Clash> {
+        if key.is_none() && (container.len() < 2 || (container.len() <= FEW && are_distinct_words(container)))
+        {
+            return None;
+        }
+        self.search(container, key, steps)
+    }
+
+    #[inline(never)]
+    fn search(&mut self, container: Item<'_>, key: Option<&str>, steps: &mut u64) -> Option<Clash> {
         let hasher = (container.len() > FEW).then(RandomState::default);
         let mut lacking = None;
         self.0.clear();
@@ -50,4 +60,18 @@ impl Sightings {
         let repeat = self.0.chunk_by(|a, b| a.0 == b.0).filter_map(first_repeat).min();
         repeat.map(|(second, first)| Clash::Repeats { first, second }).or(lacking)
     }
+}
+
+/// A quick yes for the usual case: a short list of short strings.
+#[inline]
+fn are_distinct_words(list: Item<'_>) -> bool {
+    let (mut words, mut count) = ([0; FEW], 0);
+    for word in list.items().map_while(|item| item.as_word()) {
+        if words[..count].contains(&word) {
+            return false;
+        }
+        words[count] = word;
+        count += 1;
+    }
+    count == list.len()
 }

@@ -52,6 +52,7 @@ impl Engine {
         Box::new(Engine { dfa, caches: Pool::new(|| None) })
     }
 
+    #[inline(never)]
     pub fn is_match(&self, text: &str) -> bool {
         let mut cache = self.caches.get();
         let cache = cache.get_or_insert_with(|| self.dfa.create_cache());

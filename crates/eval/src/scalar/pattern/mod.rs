@@ -55,9 +55,10 @@ impl Pattern {
     }
 
     /// Whether the pattern matches somewhere in the text.
+    #[inline]
     pub fn is_match(&self, text: &str) -> bool {
         match &self.0.matcher {
-            Matcher::Literal(literal) => text.contains(literal),
+            Matcher::Literal(literal) => contains(text, literal),
             Matcher::Runs(runs) => runs.match_end(text).is_some(),
             Matcher::Engine(node, engine) => engine.get_or_init(|| Engine::new(node)).is_match(text),
         }
@@ -74,6 +75,12 @@ impl Pattern {
             Matcher::Engine(node, engine) => engine.get_or_init(|| Engine::new(node)).each_match(text, visit),
         }
     }
+}
+
+/// Out of line, as the search is large and would slow every other match.
+#[inline(never)]
+fn contains(text: &str, literal: &str) -> bool {
+    text.contains(literal)
 }
 
 impl std::fmt::Debug for Pattern {

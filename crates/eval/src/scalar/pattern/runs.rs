@@ -1,5 +1,7 @@
 //! Patterns such as `^[a-z]+-\d{4}$`: anchored runs of classes, where taking all that fits is never wrong.
 
+use std::sync::OnceLock;
+
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange, Look};
 
 use super::parse::Node;
@@ -8,13 +10,17 @@ use super::parse::Node;
 const MAX_RUNS: usize = 128;
 
 pub struct Runs {
+    /// The plain text that comes first.
+    prefix: Box<[u8]>,
     runs: Vec<Run>,
     to_end: bool,
 }
 
 struct Run {
     /// One bit for each ASCII member.
-    ascii: [u64; 2],
+    ascii: u128,
+    /// The same by byte, made when it is first needed.
+    table: OnceLock<Box<[bool; 256]>>,
     /// The other members, in order.
     beyond: Vec<ClassUnicodeRange>,
     min: usize,
@@ -29,6 +35,9 @@ impl Runs {
             [Node::Look(Look::Start), nodes @ ..] => (nodes, false),
             _ => return None,
         };
+        let prefix: String =
+            nodes.iter().map_while(|node| if let Node::Char(c) = node { Some(*c) } else { None }).collect();
+        let nodes = &nodes[prefix.chars().count()..];
         if nodes.len() > MAX_RUNS {
             return None;
         }
@@ -39,32 +48,34 @@ impl Runs {
                 later.iter().position(|next| next.min > 0).map_or(later, |last| &later[..=last]);
             run.min == run.max || !may_come_next.iter().any(|next| run.may_overlap(next))
         };
-        runs.iter().enumerate().all(never_gives_back).then_some(Runs { runs, to_end })
+        runs.iter().enumerate().all(never_gives_back).then(|| Runs {
+            prefix: prefix.into_bytes().into(),
+            runs,
+            to_end,
+        })
     }
 
     /// Where the match ends. It starts at the start.
+    #[inline]
     pub fn match_end(&self, text: &str) -> Option<usize> {
-        let mut at = 0;
+        let mut rest = if self.prefix.is_empty() {
+            text.as_bytes()
+        } else {
+            text.as_bytes().strip_prefix(&*self.prefix)?
+        };
         for run in &self.runs {
-            let mut count = 0;
-            while count < run.max {
-                match text.as_bytes().get(at) {
-                    Some(&byte @ ..0x80) if run.ascii[usize::from(byte >> 6)] >> (byte & 63) & 1 == 1 => {
-                        at += 1
-                    }
-                    Some(0x80..) => match text[at..].chars().next().filter(|c| run.holds_beyond_ascii(*c)) {
-                        Some(c) => at += c.len_utf8(),
-                        None => break,
-                    },
-                    _ => break,
-                }
-                count += 1;
+            let table = run.table();
+            let mut count =
+                rest[..rest.len().min(run.max)].iter().take_while(|byte| table[usize::from(**byte)]).count();
+            rest = &rest[count..];
+            if !run.beyond.is_empty() && rest.first().is_some_and(|byte| !byte.is_ascii()) {
+                (count, rest) = run.take_characters(count, &text[text.len() - rest.len()..]);
             }
             if count < run.min {
                 return None;
             }
         }
-        (!self.to_end || at == text.len()).then_some(at)
+        (!self.to_end || rest.is_empty()).then_some(text.len().wrapping_sub(rest.len()))
     }
 }
 
@@ -87,17 +98,31 @@ impl Run {
                 & (u128::MAX >> 127u32.saturating_sub(range.end().into()));
         }
         let beyond = ranges.iter().filter(|range| !range.end().is_ascii()).copied().collect();
-        Some(Run { ascii: [ascii as u64, (ascii >> 64) as u64], beyond, min, max })
+        Some(Run { ascii, table: OnceLock::new(), beyond, min, max })
     }
 
-    fn holds_beyond_ascii(&self, c: char) -> bool {
-        self.beyond
-            .get(self.beyond.partition_point(|range| range.end() < c))
-            .is_some_and(|range| range.start() <= c)
+    #[inline(always)]
+    fn table(&self) -> &[bool; 256] {
+        self.table
+            .get_or_init(|| Box::new(std::array::from_fn(|byte| byte < 128 && self.ascii >> byte & 1 == 1)))
+    }
+
+    /// Goes on from `count` members, and gives the new count and what is left.
+    #[inline(never)]
+    fn take_characters<'t>(&self, count: usize, text: &'t str) -> (usize, &'t [u8]) {
+        let holds = |c: &char| match c.is_ascii() {
+            true => self.table()[*c as usize],
+            false => self
+                .beyond
+                .get(self.beyond.partition_point(|range| range.end() < *c))
+                .is_some_and(|range| range.start() <= *c),
+        };
+        let members = text.chars().take(self.max - count).take_while(holds);
+        let (count, bytes) = members.fold((count, 0), |(count, bytes), c| (count + 1, bytes + c.len_utf8()));
+        (count, &text.as_bytes()[bytes..])
     }
 
     fn may_overlap(&self, other: &Run) -> bool {
-        self.ascii.iter().zip(other.ascii).any(|(mine, theirs)| mine & theirs != 0)
-            || !(self.beyond.is_empty() || other.beyond.is_empty())
+        self.ascii & other.ascii != 0 || !(self.beyond.is_empty() || other.beyond.is_empty())
     }
 }
