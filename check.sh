@@ -124,6 +124,39 @@ pin=$(aontu hash registry.aon) && exits 0 aontu agentsmd registry.aon && shows '
   exits 0 aontu view doc --depth 2 --out "$scratch/tree.txt" guard.aon && cp "$scratch/tree.txt" "$out" && matches model-tree.txt
 report "the AGENTS.md stanza carries the registry's pin, and the model tree is current"
 
+# call ID DATA-FILE: a request for the vet tool, with the tool picked by the call's own name.
+call() {
+  printf '{"jsonrpc":"2.0","id":%s,"method":"tools/call","params":{"name":"vet","arguments":' "$1"
+  printf '{"schemaPath":"guard.aon","dataPath":"data/%s.json","at":"$.guard","by":"tool"}}}\n' "$2"
+}
+
+# serve [OPTION...]: one session with the real server, which gets the handshake and then standard input.
+serve() {
+  local server=("$AONTU" mcp)
+  [ ! -x "$AONTU-mcp" ] || server=("$AONTU-mcp")
+  {
+    echo '{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"check","version":"1"}}}'
+    echo '{"jsonrpc":"2.0","method":"notifications/initialized"}'
+    cat
+  } | "${server[@]}" "$@"
+}
+
+tool_names() {
+  grep -o '"name":"[a-z]*"' "$out" | sed '1d; s/.*:/  /; $!s/$/,/' | { echo '['; cat; echo ']'; } >"$scratch/names"
+  cp "$scratch/names" "$out"
+}
+exits 0 serve <<<'{"jsonrpc":"2.0","id":1,"method":"tools/list"}' &&
+  shows '"serverInfo":{"name":"aontu"' '"required":["schema","data"]' && tool_names && matches mcp-tools.json
+report "the MCP server answers the handshake and lists its fifteen tools"
+
+exits 0 serve --root . < <(call 1 call-search-ok) && shows '\"verdict\":\"valid\"' '"isError":false' &&
+  exits 0 serve --root . < <(call 1 call-http-bad) && shows '\"verdict\":\"invalid\"' '\"code\":\"constraint\"' '"isError":false'
+report "over MCP, vet admits the good call and refuses the bad one, each as an ordinary result"
+
+for id in {1..100}; do call "$id" call-search-ok; done >"$scratch/calls"
+timed exits 0 serve --root . <"$scratch/calls" && [ "$(grep -cF '\"verdict\":\"valid\"' "$out")" = 100 ]
+report "100 vets through one server process took $elapsed s"
+
 twenty_vets() {
   for _ in {1..20}; do vet search_docs call-search-ok >"$out" || return; done
 }

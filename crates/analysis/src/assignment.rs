@@ -5,6 +5,9 @@ use std::ops::Range;
 use aontu_eval::Path;
 use aontu_syntax::ast::{Entry, ExprKind};
 
+/// Calls whose first argument stands at the call's own position.
+pub const WRAPPERS: [&str; 6] = ["close", "open", "hide", "type", "deprecate", "meta"];
+
 pub struct Assignment {
     pub path: Path,
     /// As it was typed.

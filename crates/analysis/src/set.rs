@@ -10,12 +10,9 @@ use aontu_syntax::ast::{Entry, Expr, ExprKind, Item};
 use aontu_vet::{Checker, Finding, FindingSite, Options, Position, Role, Severity, Verdict};
 use serde_json::{Value as Json, json};
 
-use crate::assignment::{Assignment, Spelling};
+use crate::assignment::{Assignment, Spelling, WRAPPERS};
 use crate::report::Report;
 use crate::{shorten, visible};
-
-/// Calls whose first argument stands at the call's own position.
-const WRAPPERS: [&str; 6] = ["close", "open", "hide", "type", "deprecate", "meta"];
 
 pub struct SetRequest<'r> {
     pub entry: Source,

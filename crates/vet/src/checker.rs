@@ -11,7 +11,7 @@ use crate::report::excerpt;
 use crate::shared::{Crumb, Keys, Workspace};
 use crate::{Finding, FindingSite, Outcome, Position, Role, Verdict};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
     /// The data's top-level key that names the child of the anchor to check against.
     pub by: Option<String>,

@@ -52,6 +52,18 @@ enum Coverage {
     Unknown,
 }
 
+impl Gap {
+    /// For a needed member: whether the specific side makes it optional, or only has the container.
+    pub fn is_undeclared(&self) -> bool {
+        let is_container = self
+            .leads
+            .first()
+            .and_then(|lead| lead.trail.last())
+            .is_some_and(|hop| hop.is_in(&self.specific.value));
+        self.specific.optional || is_container
+    }
+}
+
 impl Comparison {
     pub fn new(profile: Profile, anchor: &Path, identities: Identities, steps: u64) -> Comparison {
         Comparison {

@@ -3,6 +3,8 @@
 use aontu_eval::{Shape, Step, Value, deeper};
 use aontu_syntax::ast::{Entry, Expr, ExprKind, Item, Origin};
 
+use crate::assignment::WRAPPERS;
+
 /// These admit or refuse a value, and never supply one.
 const ATOMS: [&str; 17] = [
     "min", "max", "above", "below", "neq", "re", "length", "unique", "must", "multiple", "nof", "when",
@@ -23,6 +25,30 @@ pub enum Input {
 pub fn only_restricts(value: &Value) -> bool {
     let Shape::Waiting(waiting) = &value.shape else { return false };
     waiting.expressions().iter().all(|text| aontu_syntax::parse(text).is_ok_and(|tree| is_atom(&tree)))
+}
+
+/// Whether a waiting value may be the result of a function or an operator, which `vet` would fill in.
+pub fn computes(value: &Value) -> bool {
+    let Shape::Waiting(waiting) = &value.shape else { return false };
+    !waiting
+        .expressions()
+        .iter()
+        .all(|text| aontu_syntax::parse(text).is_ok_and(|tree| only_copies(&tree, 0)))
+}
+
+fn only_copies(expression: &Expr<'_>, depth: usize) -> bool {
+    let all = |parts: Vec<&Expr<'_>>| deeper(depth, || parts.iter().all(|part| only_copies(part, depth + 1)));
+    match &expression.kind {
+        ExprKind::Word(_) | ExprKind::Text(_) | ExprKind::Number(_) | ExprKind::Reference(..) => true,
+        ExprKind::Call(name, arguments) if WRAPPERS.contains(&name.text.as_ref()) => {
+            all(arguments.iter().collect())
+        }
+        ExprKind::Meet(parts) | ExprKind::Choice(parts) => all(parts.iter().collect()),
+        ExprKind::Group(part) => all(vec![part]),
+        ExprKind::Map(entries) => entries.iter().map(entry_value).collect::<Option<_>>().is_some_and(all),
+        ExprKind::List(_) => true,
+        _ => is_atom(expression),
+    }
 }
 
 fn is_atom(expression: &Expr<'_>) -> bool {

@@ -14,6 +14,7 @@ mod presence;
 mod texts;
 mod witness;
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -214,27 +215,32 @@ impl Pair<'_> {
         let gaps =
             |ours: &At, theirs: &At| Comparison::new(profile, anchor, identities(), steps).run(ours, theirs);
         let settled = (Place::root(general.value(anchor)?), Place::root(specific.value(anchor)?));
-        let found = gaps(&general.place(anchor)?, &specific.place(anchor)?);
-        let mut found: Vec<Shortfall> = found.iter().map(|gap| self.settle(gap, anchor)).collect();
-        if found.iter().any(|shortfall| !shortfall.is_decided)
-            && (general.model.reads_data(anchor) || specific.model.reads_data(anchor))
+        let ours = general.place(anchor)?;
+        let mut found: Vec<Shortfall> =
+            gaps(&ours, &specific.place(anchor)?).iter().map(|gap| self.settle(gap, anchor)).collect();
+        if found.iter().all(|shortfall| shortfall.is_decided)
+            || !(general.model.reads_data(anchor) || specific.model.reads_data(anchor))
         {
-            // The values as they stand with no data prove nothing, but they suggest witnesses.
-            let gaps = gaps(&settled.0, &settled.1);
-            let is_new = |gap: &&Gap| {
-                !found.iter().any(|known| known.is_decided && known.finding.path == gap.path.to_string())
-            };
-            let witnessed: Vec<Shortfall> = gaps
-                .iter()
-                .filter(is_new)
-                .map(|gap| self.settle(gap, anchor))
-                .filter(|new| new.witness.is_some())
-                .collect();
-            found.retain(|known| {
-                known.is_decided || !witnessed.iter().any(|new| new.finding.path == known.finding.path)
-            });
-            found.extend(witnessed);
+            return Ok(found);
         }
+        // The values as they stand with no data prove no yes, but they suggest witnesses.
+        let mut decided: HashSet<String> =
+            found.iter().filter(|known| known.is_decided).map(|known| known.finding.path.clone()).collect();
+        for gap in gaps(&settled.0, &settled.1) {
+            if decided.contains(&gap.path.to_string()) {
+                continue;
+            }
+            let is_needed = gap.sure
+                && gap.code == Code::CompatRequiredAdded
+                && gap.is_undeclared()
+                && !is_computed(&ours.value, &gap.path, anchor);
+            let shortfall = self.settle(&gap, anchor);
+            if is_needed || shortfall.witness.is_some() {
+                decided.insert(shortfall.finding.path.clone());
+                found.push(shortfall);
+            }
+        }
+        found.retain(|known| known.is_decided || !decided.contains(&known.finding.path));
         Ok(found)
     }
 
@@ -311,6 +317,16 @@ impl Pair<'_> {
                 && general.check(document.as_bytes(), &mut scratch).verdict != Vetted::Valid
         })
     }
+}
+
+/// Whether a function or an operator may supply the value at the path, or a part of it.
+fn is_computed(form: &Arc<Value>, path: &Path, anchor: &Path) -> bool {
+    let step_down = |value: &'_ Arc<Value>, step| {
+        value.child(step).filter(|_| !matches!(value.shape, Shape::Waiting(_))).cloned()
+    };
+    let mut steps = path.steps().iter().skip(anchor.steps().len());
+    let nearest = std::iter::successors(Some(form.clone()), |value| step_down(value, steps.next()?)).last();
+    nearest.is_some_and(|value| presence::any_within(&value, false, expression::computes))
 }
 
 /// The object with the key that names its tool, for a schema that does not declare that key.

@@ -106,7 +106,7 @@ impl Fillers {
 }
 
 /// Templates and recursive uses apply only to what data sends, and are searched only `as_sent`.
-fn any_within(value: &Arc<Value>, as_sent: bool, test: impl Fn(&Value) -> bool) -> bool {
+pub fn any_within(value: &Arc<Value>, as_sent: bool, test: impl Fn(&Value) -> bool) -> bool {
     let mut seen = HashSet::new();
     let mut open = vec![value.clone()];
     while let Some(value) = open.pop() {

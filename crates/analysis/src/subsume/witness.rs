@@ -55,6 +55,10 @@ impl Hop {
     pub fn new(bag: &Bag, slot: Step) -> Hop {
         Hop { container: bag.at.value.clone(), is_list: bag.is_list, slot }
     }
+
+    pub fn is_in(&self, container: &Arc<Value>) -> bool {
+        Arc::ptr_eq(&self.container, container)
+    }
 }
 
 impl Lead {

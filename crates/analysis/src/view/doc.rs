@@ -65,5 +65,9 @@ fn opened(value: &Value) -> &Value {
 fn leaf(value: &Value) -> String {
     let mut bare = value.clone();
     bare.notes = None;
+    // As with a container that has members, only its structure is drawn.
+    if matches!(bare.shape, Shape::Map(_) | Shape::List(_)) {
+        (bare.limits, bare.checks) = (None, Vec::new());
+    }
     shorten(&bare.canon(), LONGEST_LEAF)
 }

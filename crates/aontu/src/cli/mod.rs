@@ -79,19 +79,28 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
     let named = VERBS.iter().filter_map(|verb| Some((verb, verb.operands(&arguments)?)));
     let chosen = named.min_by_key(|(_, operands)| operands.len());
     let blocks = chosen.is_some_and(|(verb, _)| verb.blocks_on_failure);
-    std::panic::set_hook(Box::new(move |panic| {
-        let _ = writeln!(std::io::stderr(), "aontu: internal error: {panic}");
-        std::process::exit(if blocks { exit::USAGE } else { exit::ERROR }.into());
-    }));
-    let outcome = match chosen {
+    conclude(blocks, || match chosen {
         // Defining every verb would cost more than a small `vet` does.
         Some((verb, operands)) => {
             verb.invoke(verb.command(verb.name).bin_name(format!("aontu {}", verb.name)), operands)
         }
         None if wants_every_verb(&arguments) => BARE.invoke(command(), &arguments),
         None => BARE.invoke(BARE.command("aontu").version(VERSION), &arguments),
-    };
-    let (Ok(reply) | Err(reply)) = outcome;
+    })
+}
+
+/// Runs `aontu mcp` as the executable `aontu-mcp`, which then holds no other verb.
+#[cfg(feature = "mcp")]
+pub fn run_mcp(arguments: Vec<OsString>) -> ExitCode {
+    conclude(false, || verbs::MCP.invoke(verbs::MCP.command("aontu-mcp").version(VERSION), &arguments))
+}
+
+fn conclude(blocks: bool, verb: impl FnOnce() -> Outcome) -> ExitCode {
+    std::panic::set_hook(Box::new(move |panic| {
+        let _ = writeln!(std::io::stderr(), "aontu: internal error: {panic}");
+        std::process::exit(if blocks { exit::USAGE } else { exit::ERROR }.into());
+    }));
+    let (Ok(reply) | Err(reply)) = verb();
     ExitCode::from(reply.deliver(blocks))
 }
 

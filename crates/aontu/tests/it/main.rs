@@ -8,6 +8,8 @@ mod help;
 mod importing;
 #[cfg(feature = "lsp")]
 mod lsp;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod support;
 mod tools_export;
 mod vet;

@@ -18,6 +18,8 @@ mod jsonschema_import;
 #[cfg(feature = "lsp")]
 mod lsp;
 mod man;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod model_get;
 mod model_set;
 mod model_why;
@@ -34,6 +36,9 @@ use super::Entry;
 
 /// What `aontu FILE` does.
 pub(super) const BARE: Entry = Entry::of::<eval::Eval>();
+
+#[cfg(feature = "mcp")]
+pub(super) const MCP: Entry = Entry::of::<mcp::Mcp>();
 
 /// In the order that help lists them. A two-word verb follows the verb that is its first word, if there is one.
 #[rustfmt::skip]
@@ -58,6 +63,8 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<allow::Allow>(),
     Entry::of::<view::View>(),
     Entry::of::<agentsmd::Agentsmd>(),
+    #[cfg(feature = "mcp")]
+    MCP,
     Entry::of::<fmt::Fmt>(),
     #[cfg(feature = "lsp")]
     Entry::of::<lsp::Lsp>(),
