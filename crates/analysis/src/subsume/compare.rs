@@ -136,20 +136,42 @@ impl Comparison {
         let arms = general.arms();
         let literals: HashSet<&Scalar> =
             arms.iter().filter(|arm| arm.is_plain()).filter_map(literal).collect();
-        for arm in specific.arms() {
-            if literal(&arm).is_some_and(|scalar| literals.contains(scalar)) && arm.pending.is_empty() {
+        let (own, gaps) = (specific.arms(), self.gaps.len());
+        for arm in &own {
+            if literal(arm).is_some_and(|scalar| literals.contains(scalar)) && arm.pending.is_empty() {
                 continue;
             }
             let before = self.gaps.len();
             let loose = self.loose;
             self.loose |= !arm.is_plain();
-            self.cover(general, &arms, &arm);
+            self.cover(general, &arms, arm);
             self.loose = loose;
             // One alternative that is refused here says enough; others may have more to say further down.
             if self.gaps[before..].iter().any(|gap| gap.sure && gap.path == self.path) {
                 break;
             }
         }
+        // An expression that fails on the data fails the whole choice, whichever alternative the data meets.
+        if arms.len() > 1
+            && self.gaps.len() == gaps
+            && !own.is_empty()
+            && !arms.iter().all(|arm| self.adds_no_expression(arm, &own))
+        {
+            let reason = "an alternative has an expression that waits for data, and the other side lacks it";
+            self.doubt(Code::SubUnresolved, general, specific, reason, Vec::new());
+        }
+    }
+
+    fn adds_no_expression(&mut self, general: &Arm, specific: &[Arm]) -> bool {
+        let is_matched = |this: &mut Self, own: &Arm| {
+            let is_proved = this.assumed.contains(&(Arc::as_ptr(general.value()), Arc::as_ptr(own.value())));
+            (!general.value().waits() || is_proved || this.identities.same(&general.at, &own.at))
+                && general
+                    .pending
+                    .iter()
+                    .all(|wanted| own.pending.iter().any(|at| this.waits_alike(wanted, at)))
+        };
+        specific.iter().any(|own| is_matched(self, own))
     }
 
     /// Shows that the general arms admit all of one specific arm.

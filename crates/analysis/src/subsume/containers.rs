@@ -175,7 +175,12 @@ impl Comparison {
     /// Leaves a gap, and says so, if the general side may refuse data for lacking the member.
     fn is_newly_needed(&mut self, wanted: &Member, counterpart: Option<&Member>, own: &Bag) -> bool {
         let needed = wanted.absence;
-        let spared = counterpart.map_or(Some(Absence::Ignored), |counterpart| counterpart.absence);
+        let spared = counterpart.map_or(Some(Absence::Ignored), |counterpart| {
+            let Member { at, absence, .. } = counterpart;
+            // Atoms that wait for data supply nothing.
+            let is_needed = !at.optional && !at.marks.any() && !self.fillers.fills(&at.value);
+            absence.or(is_needed.then_some(Absence::Missing))
+        });
         if matches!(needed, Some(Absence::Ignored | Absence::Filled)) || spared == Some(Absence::Missing) {
             return false;
         }
@@ -201,15 +206,7 @@ impl Comparison {
     /// side does. That what they wait for is the same is shown by comparing their values.
     fn absent_alike(&mut self, general: &At, specific: &At) -> bool {
         let is_excused = |at: &At| at.optional || at.marks.any();
-        let is_optional_alike = general.optional == specific.optional;
-        match (is_excused(general), is_excused(specific)) {
-            (true, _) => true,
-            (false, true) => false,
-            (false, false) => {
-                !self.fillers.fills(&specific.value)
-                    || (is_optional_alike && self.identities.same(general, specific))
-            }
-        }
+        is_excused(general) || (!is_excused(specific) && self.identities.same(general, specific))
     }
 
     fn length(&mut self, wanted: &Bag, own: &Bag) {

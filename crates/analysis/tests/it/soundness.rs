@@ -70,7 +70,7 @@ const READERS: [&str; 10] = [
     "match(.b,integer,*1|integer,string)",
     "maybe(.c)",
     "neq(.c)",
-    "must(.a,m)",
+    "must(min(.a),m)",
 ];
 const ATOMS: [&str; 7] = [
     "length(max(1))",
