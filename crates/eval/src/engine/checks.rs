@@ -78,6 +78,18 @@ impl<'p> Engine<'p> {
                     }
                 }
             }
+            Shape::Map(_) | Shape::List(_) if self.data.is_some() && self.is_settled_by_data(term, id) => {
+                if value.limits.clone().is_some_and(|limits| self.within_limits(id, &limits) == Fit::No) {
+                    return Err(Arc::new(value.limits_error(self.store.path(id))));
+                }
+                let mut fit = |rule: &Rule| match rule {
+                    Rule::Must { condition, .. } => self.fit(id, condition, Strictness::Satisfies),
+                    _ => self.passes(id, rule),
+                };
+                if let Some(check) = value.checks.iter().find(|check| fit(&check.rule) != Fit::Yes) {
+                    return Err(Arc::new(check.error(value, self.store.path(id), false)));
+                }
+            }
             // With data here, the judge has the last word.
             Shape::Map(_) | Shape::List(_) if self.store.vertex(id).data.is_none() => {
                 if let Some(limits) = value.limits.clone() {

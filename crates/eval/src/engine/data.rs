@@ -179,42 +179,52 @@ impl<'p> Engine<'p> {
     }
 
     /// What was sent at the target, as it would be dispatched. `None` where nothing was, and the schema answers.
-    pub(super) fn read_data(
-        &mut self,
-        target: VertexId,
-        forgiving: bool,
-        scope: Scope,
-        at: VertexId,
-    ) -> Flow<Option<Term>> {
+    pub(super) fn read_data(&mut self, target: VertexId, scope: Scope, at: VertexId) -> Option<Term> {
         self.taint.add(Taint::DATA);
-        let Some(node) = self.store.vertex(target).data else {
-            if forgiving && self.is_left_out(target) {
-                return Err(Halt::Absent);
-            }
-            return Ok(None);
-        };
-        let sent = self.data_term(node);
+        let sent = self.data_term(self.store.vertex(target).data?);
         if !matches!(sent.base, Base::Container(_)) || self.term(target).is_none() {
-            return Ok(Some(sent));
+            return Some(sent);
         }
-        let mut schema = self.member_copy(target, scope, at);
-        schema.computed = false;
-        Ok(Some(self.meet(schema, sent, at)))
+        let schema = Term { computed: false, ..self.member_copy(target, scope, at) };
+        Some(self.meet(schema, sent, at))
     }
 
-    /// An optional key that was not sent, and that no default fills.
-    fn is_left_out(&mut self, id: VertexId) -> bool {
-        let lineage: Vec<VertexId> =
-            self.store.lineage(id).take_while(|id| self.store.vertex(*id).data.is_none()).collect();
-        lineage.into_iter().any(|id| {
-            let vertex = self.store.vertex(id);
-            let (step, parent) = (vertex.step.clone(), vertex.parent);
-            let is_optional = match parent.and_then(|parent| self.view(parent)).as_deref() {
-                Some(View::Container(bound)) => bound.arc(&step, self.store).is_some_and(|arc| arc.optional),
-                _ => false,
-            };
-            is_optional && !matches!(self.view(id).as_deref(), Some(View::Choice(branches)) if branches.all.iter().any(|branch| branch.rank > 0))
-        })
+    /// An optional key that the data leaves out is not there, whatever the schema would generate for it:
+    /// `admin?: true` does not make every caller an admin. A bare kind says nothing, and may still be read.
+    pub(super) fn refuse_if_left_out(&mut self, target: VertexId, forgiving: bool) -> Flow<()> {
+        let unsent: Vec<VertexId> =
+            self.store.lineage(target).take_while(|id| self.store.vertex(*id).data.is_none()).collect();
+        if !unsent.into_iter().any(|id| self.is_optional(id) && self.is_left_out(id)) {
+            return Ok(());
+        }
+        self.taint.add(Taint::DATA);
+        match self.term(target) {
+            _ if forgiving => Err(Halt::Absent),
+            Some(term) if matches!(term.base, Base::Kind(_)) && term.parts.is_empty() => Ok(()),
+            _ => Err(Halt::Stuck),
+        }
+    }
+
+    /// For an optional key: it lies in the data's map, and no default fills it.
+    pub(super) fn is_left_out(&mut self, id: VertexId) -> bool {
+        let vertex = self.store.vertex(id);
+        let (is_inside, parent) = (vertex.within.anchor, vertex.parent);
+        if self.data.is_none() || vertex.data.is_some() {
+            return false;
+        }
+        let is_read = |term: Arc<Term>| term.pieces().any(|piece| matches!(piece.body, Body::Data(_)));
+        let has_default = |view: Arc<View>| matches!(&*view, View::Choice(branches) if branches.all.iter().any(|branch| branch.rank > 0));
+        (is_inside || parent.and_then(|parent| self.term(parent)).is_some_and(is_read))
+            && !self.view(id).is_some_and(has_default)
+    }
+
+    /// A container that is worked out from the data is final, unless the data sends it too. What is sent
+    /// under a marked key does not count, or it could mend a rule that the schema keeps there.
+    pub(super) fn is_settled_by_data(&mut self, term: &Term, id: VertexId) -> bool {
+        let inside: Vec<VertexId> =
+            self.store.lineage(id).take_while(|id| self.store.vertex(*id).within.anchor).collect();
+        term.taint.has(Taint::DATA)
+            && (self.store.vertex(id).data.is_none() || inside.into_iter().any(|id| self.is_marked(id)))
     }
 
     /// The values of these conjuncts for each of the given members of the vertex's data.

@@ -41,6 +41,10 @@ impl Engine<'_> {
         let mut met: Option<Term> = None;
         for index in 0..self.store.vertex(id).conjuncts.len() {
             let conjunct = self.store.vertex(id).conjuncts[index].clone();
+            // What is sent under a marked key is checked, but never read.
+            if matches!(conjunct.source, Source::Data(_)) && met.as_ref().is_some_and(|met| met.marks.any()) {
+                continue;
+            }
             let term = self.conjunct(&conjunct, id);
             met = Some(match met {
                 Some(met) => self.meet(met, term, id),

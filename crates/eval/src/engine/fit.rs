@@ -113,6 +113,9 @@ impl Engine<'_> {
         if !arc.optional {
             return Ok(true);
         }
+        if self.is_left_out(arc.vertex) {
+            return Ok(false);
+        }
         self.taint.add(Taint::UNSURE);
         let value = self.freeze(arc.vertex);
         self.spend(value.summary.size as usize / 4, arc.vertex)?;

@@ -124,12 +124,20 @@ impl Engine<'_> {
 
     /// Whether a recursion could end here: the position is optional, or only tried.
     pub(super) fn may_end(&self, id: VertexId) -> bool {
+        self.is_optional(id)
+            || matches!(
+                self.store.vertex(id).role,
+                Role::Alternative(_) | Role::Condition(_) | Role::Instance
+            )
+    }
+
+    pub(super) fn is_optional(&self, id: VertexId) -> bool {
         let vertex = self.store.vertex(id);
-        match (vertex.role, vertex.parent.map(|parent| &self.store.vertex(parent).view)) {
-            (Role::Place, Some(Slot::Done(view))) if let View::Container(bound) = view.as_ref() => {
-                bound.arc(&vertex.step, self.store).is_some_and(|arc| arc.optional)
+        match vertex.parent.map(|parent| &self.store.vertex(parent).view) {
+            Some(Slot::Done(view)) if let View::Container(bound) = view.as_ref() => {
+                bound.arc(&vertex.step, self.store).is_some_and(|arc| arc.optional && arc.vertex == id)
             }
-            (role, _) => matches!(role, Role::Alternative(_) | Role::Condition(_) | Role::Instance),
+            _ => false,
         }
     }
 

@@ -35,7 +35,7 @@ impl Engine<'_> {
     ) -> Flow<Term> {
         let Target { vertex, reads_data } = self.target(expr, forgiving, scope, at)?;
         let site = self.program.site(expr);
-        if reads_data && let Some(term) = self.read_data(vertex, forgiving, scope, at)? {
+        if reads_data && let Some(term) = self.read_data(vertex, scope, at) {
             return Ok(Term { site, ..term });
         }
         if let Some(term) = self.written_scalar(vertex) {
@@ -184,10 +184,15 @@ impl Engine<'_> {
             }
             Ok(Target { vertex: self.locate(expr, scope, at, false)?, reads_data: false })
         });
-        found.map_err(|miss| match miss {
+        let target = found.map_err(|miss| match miss {
             Miss::NoMember(..) | Miss::AboveRoot if forgiving => Halt::Absent,
             miss => self.explain(miss, expr, scope, at),
-        })
+        })?;
+        // A marked key, or one that holds the reference, answers from the schema alone.
+        if self.data.is_some() && (target.reads_data || !self.store.vertex(target.vertex).within.anchor) {
+            self.refuse_if_left_out(target.vertex, forgiving)?;
+        }
+        Ok(target)
     }
 
     /// With `into_copy`, a path that passes through the anchor goes on in the copy that holds the data.

@@ -106,7 +106,7 @@ impl Engine<'_> {
             }
             if !is_deferred && !seal.bodies.is_empty() {
                 term.parts.reserve_exact(1);
-term.parts.push(Part::Seal(seal));
+                term.parts.push(Part::Seal(seal));
             }
             return term;
         };

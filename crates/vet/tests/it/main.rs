@@ -2,6 +2,7 @@
 
 mod agreement;
 mod cost;
+mod cross_field;
 mod findings;
 mod generate;
 mod rules;

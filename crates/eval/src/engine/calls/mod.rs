@@ -205,11 +205,7 @@ impl<'p> Engine<'p> {
             ExprKind::Hole => self.store.frame(scope.frame).hole.ok_or(Halt::Stuck),
             ExprKind::Reference(..) | ExprKind::Alias(_) => {
                 let target = self.target(named, forgiving, scope, at)?;
-                let sent = if target.reads_data {
-                    self.read_data(target.vertex, forgiving, scope, at)?
-                } else {
-                    None
-                };
+                let sent = if target.reads_data { self.read_data(target.vertex, scope, at) } else { None };
                 Ok(sent.map_or(target.vertex, |term| self.hold(term, at)))
             }
             _ => {
