@@ -84,7 +84,7 @@ impl Programs {
     }
 }
 
-fn build(workspace: &Path, package: &str, profile: &str) -> Outcome<PathBuf> {
+pub fn build(workspace: &Path, package: &str, profile: &str) -> Outcome<PathBuf> {
     let mut cargo = Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()));
     cargo.current_dir(workspace).args([
         "build",

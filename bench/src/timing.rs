@@ -19,6 +19,7 @@ pub struct Job {
     pub name: String,
     program: PathBuf,
     arguments: Vec<OsString>,
+    input: Option<PathBuf>,
     admits: bool,
 }
 
@@ -35,12 +36,17 @@ pub struct Cost {
 
 impl Job {
     pub fn new(name: &str, program: &Path) -> Job {
-        Job { name: name.into(), program: program.into(), arguments: Vec::new(), admits: true }
+        Job { name: name.into(), program: program.into(), arguments: Vec::new(), input: None, admits: true }
     }
 
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Job {
         self.arguments.extend(arguments.into_iter().map(|argument| argument.as_ref().into()));
         self
+    }
+
+    /// With this file on standard input.
+    pub fn reading(self, file: &Path) -> Job {
+        Job { input: Some(file.into()), ..self }
     }
 
     pub fn named(self, name: &str) -> Job {
@@ -66,6 +72,9 @@ impl Job {
 
     fn run(&self) -> Outcome<Cost> {
         let mut command = self.command();
+        if let Some(file) = &self.input {
+            command.stdin(std::fs::File::open(file)?);
+        }
         let start = Instant::now();
         let used = command.spawn()?.wait4()?;
         let wall = start.elapsed().as_secs_f64();

@@ -44,7 +44,7 @@ fn use_case(bench: &Bench) -> Outcome<Vec<Job>> {
     ])
 }
 
-fn compare(bench: &Bench, title: &str, jobs: Vec<Job>) -> Outcome {
+pub fn compare(bench: &Bench, title: &str, jobs: Vec<Job>) -> Outcome {
     let costs = time(&jobs, bench.scaled(2000))?;
     heading(title, &["Process", "Clock", "Against the empty program"]);
     for (job, cost) in jobs.iter().zip(&costs) {

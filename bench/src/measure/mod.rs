@@ -2,8 +2,10 @@
 
 mod cold;
 mod document;
+mod doors;
 mod editor;
 mod generate;
+mod proxy;
 mod scale;
 mod stream;
 
@@ -14,6 +16,8 @@ type Measurement = fn(&Bench) -> Outcome;
 #[rustfmt::skip]
 pub const ALL: &[(&str, Measurement)] = &[
     ("cold", cold::measure),
+    ("doors", doors::measure),
+    ("proxy", proxy::measure),
     ("stream", stream::measure),
     ("scale", scale::measure),
     ("document", document::measure),

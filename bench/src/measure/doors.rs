@@ -1,0 +1,63 @@
+//! One `guard` and one `hook` as a whole process.
+
+use std::fs;
+use std::path::PathBuf;
+
+use fastrand::Rng;
+
+use crate::inputs::{self, Files, Shape};
+use crate::timing::Job;
+use crate::{Bench, Outcome, programs};
+
+pub const SESSION: &str = r#"{"role": "admin", "team": "tides"}"#;
+pub const SEARCH: &str = r#"{"query":"how to rotate a signing key","scope":"org","limit":5}"#;
+
+/// The agent-tools registry, with a rate limit on `search_docs` that is kept but never reached.
+pub fn registry(bench: &Bench) -> Outcome<PathBuf> {
+    let (from, to) = (programs::home().join("../use-cases/agent-tools"), bench.folder.join("doors"));
+    let mut text = fs::read_to_string(from.join("registry.aon"))?;
+    for (low, high) in [
+        ("max(600)", "max(1000000000)"),
+        ("max(60)", "max(1000000000)"),
+        ("per_minute:120 burst:20", "per_minute:1000000000 burst:1000000000"),
+    ] {
+        if !text.contains(low) {
+            return Err(format!("the agent-tools registry no longer has {low}").into());
+        }
+        text = text.replace(low, high);
+    }
+    fs::create_dir_all(&to)?;
+    fs::write(to.join("registry.aon"), text)?;
+    fs::write(to.join("session.json"), SESSION)?;
+    fs::copy(from.join("guard.aon"), to.join("guard.aon"))?;
+    Ok(to.join("guard.aon"))
+}
+
+pub fn measure(bench: &Bench) -> Outcome {
+    let registry = registry(bench)?;
+    let door = |name: &str, verb, registry: &PathBuf, input: String| -> Outcome<Job> {
+        let file = bench.folder.join("doors").join(name);
+        fs::write(&file, input)?;
+        let (session, state) = (file.with_file_name("session.json"), file.with_file_name("state"));
+        let job = Job::new(name, &bench.programs.aontu).args([verb]).args([registry]).reading(&file);
+        Ok(job.args(["--session"]).args([session]).args(["--state"]).args([state]))
+    };
+    let call = |arguments| format!(r#"{{"tool":"search_docs","arguments":{arguments}}}"#);
+    let event = format!(
+        r#"{{"hook_event_name":"PreToolUse","cwd":"/srv","tool_name":"search_docs","tool_input":{SEARCH}}}"#
+    );
+    let mut jobs = vec![
+        Job::new("an empty Rust program", &bench.programs.empty),
+        door("guard, allowed and counted", "guard", &registry, call(SEARCH))?,
+        door("guard, refused", "guard", &registry, call(r#"{"qeury":"tides","limit":99}"#))?.admitting(false),
+        door("hook, allowed and counted", "hook", &registry, event.clone())?,
+        door("hook with --audit", "hook", &registry, event)?.args(["--audit", "/dev/null"]),
+    ];
+    for count in [6, 1000] {
+        let tools: Vec<_> = inputs::tools(bench, Shape::Mixed, count).collect();
+        let files = Files::write(bench, &format!("doors-{count}"), tools.clone())?;
+        let call = inputs::call(&tools, 0, &mut Rng::with_seed(bench.seed), true);
+        jobs.push(door(&format!("guard, {count} generated tools"), "guard", &files.aontu, call)?);
+    }
+    super::cold::compare(bench, "One cold guard or hook: the agent-tools registry", jobs)
+}
