@@ -157,6 +157,14 @@ for id in {1..100}; do call "$id" call-search-ok; done >"$scratch/calls"
 timed exits 0 serve --root . <"$scratch/calls" && [ "$(grep -cF '\"verdict\":\"valid\"' "$out")" = 100 ]
 report "100 vets through one server process took $elapsed s"
 
+dispatch_in_python() {
+  PATH=$(dirname "$AONTU"):$PATH python3 -B -c 'from dispatcher import dispatch
+for arguments in {"query": "tides"}, {"qeury": "tides"}, {"query": "moons"}:
+    print(dispatch({"search_docs": lambda query: "found " + query}, "search_docs", arguments))'
+}
+exits 0 dispatch_in_python && shows 'found tides' 'Rename the key "qeury"' 'found moons'
+report "the Python dispatcher decides three calls through one process"
+
 twenty_vets() {
   for _ in {1..20}; do vet search_docs call-search-ok >"$out" || return; done
 }
@@ -212,5 +220,10 @@ report "the agent's tool list has no admin tool and no identity argument"
 exits 0 aontu tools export --for openai --strict --role agent --check "$root/expected/tools-openai-agent.json" registry.aon &&
   exits 1 aontu tools export --for openai --strict --role admin --check "$root/expected/tools-openai-agent.json" registry.aon
 report "--check passes a current list and fails another"
+
+exits 0 aontu proxy registry.aon --session session.json -- python3 server.py <requests.jsonl &&
+  cp "$out" "$scratch/answers" && exits 0 sort "$scratch/answers" && matches proxy-answers.jsonl &&
+  shows 'ran write_note path=plans/q3.md text=Draft author=u_17' ARGUMENT_NOT_ALLOWED INVALID_ARGUMENT ROLE_NOT_ALLOWED
+report "through the proxy, the author is the session's, and a forged author, a stray path and a hidden tool are refused"
 
 [ "$failures" = 0 ]

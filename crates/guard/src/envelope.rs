@@ -131,7 +131,7 @@ pub fn mcp_failure(id: &str, is_stateless: bool, text: &str) -> String {
 }
 
 /// What the model can act on is a result. A malformed request or an unknown tool is a protocol error.
-fn mcp_refusal(id: &str, is_stateless: bool, refusal: &Refusal) -> String {
+pub fn mcp_refusal(id: &str, is_stateless: bool, refusal: &Refusal) -> String {
     let number = match refusal.code {
         RefusalCode::InvalidJson => -32700,
         RefusalCode::InvalidRequest | RefusalCode::UnknownQuery => -32602,

@@ -33,7 +33,7 @@ mod watched;
 pub use arguments::Scratch;
 pub use audit::Audit;
 pub use decision::{Approval, Call, Decision, Refusal, RefusalCode, Vetted};
-pub use envelope::{Envelope, is_stateless_mcp, json_string, mcp_failure};
+pub use envelope::{Envelope, is_stateless_mcp, json_string, mcp_failure, mcp_refusal};
 pub use gate::Gate;
 pub use rate::Buckets;
 pub use registry::{IdentityArgument, RateLimit, Registry, SideEffect, Tool};

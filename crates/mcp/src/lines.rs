@@ -8,7 +8,7 @@ const BUFFER: usize = 64 << 10;
 pub enum Line<'l> {
     /// Without its line end or the space around it, and never empty.
     Message(&'l [u8]),
-    /// A line over the limit, which has been skipped.
+    /// A line over the limit, which the next `read` skips.
     TooLong,
 }
 
@@ -24,18 +24,46 @@ impl<R: Read> Lines<R> {
 
     /// The next line that is not blank, or `None` at the end of input.
     pub fn read(&mut self) -> io::Result<Option<Line<'_>>> {
+        if self.is_overlong() {
+            self.input.skip_until(b'\n')?;
+        }
         loop {
             self.line.clear();
             if self.input.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut self.line)? == 0 {
                 return Ok(None);
             }
-            if self.line.len() > MAX_LINE && !self.line.ends_with(b"\n") {
-                self.input.skip_until(b'\n')?;
+            if self.is_overlong() {
                 return Ok(Some(Line::TooLong));
             }
             if !self.line.trim_ascii().is_empty() {
                 return Ok(Some(Line::Message(self.line.trim_ascii())));
             }
         }
+    }
+
+    /// Whether `read` would return a message without waiting.
+    pub fn has_another(&self) -> bool {
+        !self.is_overlong() && self.input.buffer().trim_ascii_start().contains(&b'\n')
+    }
+
+    /// After `Line::TooLong`: that whole line, as a stream.
+    pub fn overlong(&mut self) -> impl Read {
+        self.line.as_slice().chain(RestOfLine(&mut self.input))
+    }
+
+    fn is_overlong(&self) -> bool {
+        self.line.len() > MAX_LINE && !self.line.ends_with(b"\n")
+    }
+}
+
+/// It stops before the line end.
+struct RestOfLine<B>(B);
+
+impl<B: BufRead> Read for RestOfLine<B> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        let line = self.0.fill_buf()?.iter().take_while(|byte| **byte != b'\n');
+        let count = into.iter_mut().zip(line).map(|(slot, byte)| *slot = *byte).count();
+        self.0.consume(count);
+        Ok(count)
     }
 }

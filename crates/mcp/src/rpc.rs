@@ -9,6 +9,7 @@ pub const PARSE_ERROR: i32 = -32700;
 pub const INVALID_REQUEST: i32 = -32600;
 pub const METHOD_NOT_FOUND: i32 = -32601;
 pub const INVALID_PARAMS: i32 = -32602;
+pub const INTERNAL_ERROR: i32 = -32603;
 pub const UNSUPPORTED_VERSION: i32 = -32022;
 
 /// The newest first.
@@ -73,6 +74,15 @@ impl Fault {
         Fault { code, message: message.into(), data: None }
     }
 
+    /// The text of the response to the request with this id, which is JSON.
+    pub fn response(self, id: &str) -> String {
+        let mut error = json!({ "code": self.code, "message": self.message });
+        if let Some(data) = self.data {
+            error["data"] = data;
+        }
+        format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
+    }
+
     pub fn too_long() -> Fault {
         Fault::new(INVALID_REQUEST, format!("the message is longer than the limit of {} MiB", MAX_LINE >> 20))
     }
@@ -83,12 +93,6 @@ pub fn response(id: Option<Item<'_>>, answer: Result<Json, Fault>) -> String {
     let id = id.map_or("null", |id| id.raw());
     match answer {
         Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#),
-        Err(Fault { code, message, data }) => {
-            let mut error = json!({ "code": code, "message": message });
-            if let Some(data) = data {
-                error["data"] = data;
-            }
-            format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
-        }
+        Err(fault) => fault.response(id),
     }
 }

@@ -10,6 +10,8 @@ mod importing;
 mod lsp;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(all(unix, feature = "mcp"))]
+mod proxy;
 mod support;
 mod tools_export;
 mod vet;

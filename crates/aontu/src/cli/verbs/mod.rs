@@ -23,6 +23,8 @@ mod mcp;
 mod model_get;
 mod model_set;
 mod model_why;
+#[cfg(feature = "mcp")]
+mod proxy;
 mod reaches;
 mod relations;
 mod subsume;
@@ -46,6 +48,8 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<vet::Vet>(),
     Entry::of::<guard::Guard>(),
     Entry::of::<hook::Hook>(),
+    #[cfg(feature = "mcp")]
+    Entry::of::<proxy::Proxy>(),
     Entry::of::<model_get::Get>(),
     Entry::of::<model_why::Why>(),
     Entry::of::<model_set::Set>(),

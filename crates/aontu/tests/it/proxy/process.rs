@@ -1,0 +1,50 @@
+//! The server never outlives the proxy, nor the proxy the server.
+
+use std::io::Read;
+use std::process::Child;
+
+use super::{End, folder};
+
+/// It ignores the end of its input and SIGTERM, and so does a child of its own.
+const STUBBORN: &str = r#"trap '' TERM; sleep 100 & echo '{"jsonrpc":"2.0","method":"ready"}'; wait"#;
+
+/// The server and its child share the proxy's standard error, which ends only when all of them have.
+fn all_have_ended(mut proxy: Child) -> Option<i32> {
+    let (mut stderr, (done, ended)) = (proxy.stderr.take().unwrap(), std::sync::mpsc::channel());
+    std::thread::spawn(move || done.send(stderr.read_to_end(&mut Vec::new()).is_ok()));
+    assert!(ended.recv_timeout(super::PATIENCE).unwrap());
+    proxy.wait().unwrap().code()
+}
+
+#[test]
+fn a_stubborn_server_is_stopped_when_input_ends_or_the_proxy_is_killed() {
+    for is_killed in [false, true] {
+        let folder = folder();
+        let mut proxy = folder.command(&["proxy", "r.aon", "--", "sh", "-c", STUBBORN]).spawn().unwrap();
+        let mut client = End::client_of(&mut proxy);
+        assert_eq!(client.next()["method"], "ready");
+        if is_killed {
+            proxy.kill().unwrap()
+        } else {
+            client.output = None
+        }
+        assert_eq!(all_have_ended(proxy), (!is_killed).then_some(0));
+    }
+}
+
+#[test]
+fn the_proxy_exits_as_the_server_does_and_takes_its_children_along() {
+    let folder = folder();
+    let proxy = folder.command(&["proxy", "r.aon", "--", "sh", "-c", "sleep 100 & exit 3"]).spawn().unwrap();
+    assert_eq!(all_have_ended(proxy), Some(3));
+    assert_eq!(folder.run(&["proxy", "r.aon", "--", "sh", "-c", "echo their log >&2"]).stderr, "their log\n");
+}
+
+#[test]
+fn no_server_starts_without_a_usable_registry() {
+    let folder = folder();
+    assert_eq!(folder.run(&["proxy", "r.aon", "--", "./no-such-server"]).exit, 2);
+    folder.write("r.aon", "argschemas: t: {}, tools: t: alowed_roles: []");
+    assert_eq!(folder.run(&["proxy", "r.aon", "--", "touch", "started"]).exit, 4);
+    assert!(!folder.path("started").exists());
+}
