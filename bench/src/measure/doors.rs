@@ -18,7 +18,7 @@ pub fn registry(bench: &Bench) -> Outcome<PathBuf> {
     let mut text = fs::read_to_string(from.join("registry.aon"))?;
     for (low, high) in [
         ("max(600)", "max(1000000000)"),
-        ("max(60)", "max(1000000000)"),
+        ("burst: integer & min(1) & max(100)", "burst: integer"),
         ("per_minute:120 burst:20", "per_minute:1000000000 burst:1000000000"),
     ] {
         if !text.contains(low) {

@@ -64,7 +64,7 @@ impl Approvals {
     /// Takes back the question about a call that the client has cancelled.
     pub fn withdraw(&mut self, id: &Id, out: &mut Outbox) {
         if let Some(question) = self.take(|question| question.held.as_ref() == Some(id)) {
-            out.to_client(text::cancellation(&json_string(&question.token), "the call was cancelled"));
+            out.tell_client(text::cancellation(&json_string(&question.token), "the call was cancelled"));
         }
     }
 
@@ -116,7 +116,7 @@ impl Relay {
             let answer = format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, asker.id);
             self.requests.answer(asker, answer, out);
         } else {
-            out.to_client(format!(r#"{{"jsonrpc":"2.0","id":"{token}",{request}}}"#));
+            out.tell_client(format!(r#"{{"jsonrpc":"2.0","id":"{token}",{request}}}"#));
             self.requests.open(id, asker, Purpose::Held);
         }
         self.expire_questions(Instant::now(), out);
@@ -183,7 +183,10 @@ impl Relay {
                 self.approvals.questions.pop_front_if(|oldest| is_full || now - oldest.asked_at > LIFETIME)
         {
             if let Some((asker, _)) = question.held.as_ref().and_then(|id| self.requests.close(id)) {
-                out.to_client(text::cancellation(&json_string(&question.token), "the question has expired"));
+                out.tell_client(text::cancellation(
+                    &json_string(&question.token),
+                    "the question has expired",
+                ));
                 self.decline(&question, asker, out);
             }
         }

@@ -32,9 +32,9 @@ impl Relay {
                 let sent = text::at(message, &["params", "arguments"]);
                 if call.is_changed() || sent.is_some_and(|sent| sent.kind() != Kind::Map) {
                     let completed = text::with(message, &["params", "arguments"], call.arguments().raw());
-                    completed.iter().for_each(|message| out.to_server(message));
+                    completed.iter().for_each(|message| out.tell_server(message));
                 } else {
-                    out.to_server(message.raw());
+                    out.tell_server(message.raw());
                 }
                 let timeout = call.tool().timeout;
                 out.is_urgent |= timeout.is_some_and(|timeout| timeout < TICK);

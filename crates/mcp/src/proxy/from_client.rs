@@ -63,7 +63,7 @@ impl Relay {
             Message::Response if is_ambiguous(message, &["id", "method"]) => (None, Err(invalid(AMBIGUOUS))),
             Message::Response => {
                 if !self.take_reply_to_question(message, out) {
-                    out.to_server(message.raw());
+                    out.tell_server(message.raw());
                 }
                 return;
             }
@@ -121,7 +121,7 @@ impl Relay {
             _ => Purpose::Other,
         };
         asked.into_iter().for_each(|(id, asker)| self.requests.open(id, asker, purpose));
-        out.to_server(message.raw());
+        out.tell_server(message.raw());
         Ok(())
     }
 

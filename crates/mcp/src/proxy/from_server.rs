@@ -29,7 +29,7 @@ impl Relay {
                     self.fail(&id, format!("the server's tool list is not strict JSON: {error}"), out)
                 }
                 Some(id) => self.pass_answer(&id, line, out),
-                None => out.to_client(line),
+                None => out.tell_client(line),
             },
             _ => log(format!("the server printed {:?}", String::from_utf8_lossy(line))),
         }
@@ -55,7 +55,7 @@ impl Relay {
         match self.requests.close(id) {
             Some((asker, _)) => self.requests.answer(asker, answer, out),
             None if self.requests.was_abandoned(id) => {}
-            None => out.to_client(answer),
+            None => out.tell_client(answer),
         }
     }
 
@@ -63,7 +63,7 @@ impl Relay {
         if let Some(method) = message.get("method") {
             let is_acknowledgement = method.as_str() == Some("notifications/subscriptions/acknowledged");
             let changed = if is_acknowledgement { self.acknowledged(message) } else { None };
-            return out.to_client(changed.as_deref().unwrap_or(message.raw()));
+            return out.tell_client(changed.as_deref().unwrap_or(message.raw()));
         }
         let id = message.get("id").and_then(Id::of);
         let changed = match id.as_ref().and_then(|id| self.requests.purpose_mut(id)).copied() {
@@ -77,7 +77,7 @@ impl Relay {
         let answer = changed.as_deref().unwrap_or(message.raw());
         match id {
             Some(id) => self.pass_answer(&id, answer.as_bytes(), out),
-            None => out.to_client(answer),
+            None => out.tell_client(answer),
         }
     }
 

@@ -35,16 +35,16 @@ pub struct Outbox {
 }
 
 impl Outbox {
-    pub fn to_client(&mut self, message: impl AsRef<[u8]>) {
+    pub fn tell_client(&mut self, message: impl AsRef<[u8]>) {
         self.client.extend_from_slice(message.as_ref());
         self.client.push(b'\n');
     }
 
     /// JSON takes a carriage return for space, but some servers take it for the end of a line, and would find a
     /// message there that was never judged.
-    pub fn to_server(&mut self, message: &str) {
+    pub fn tell_server(&mut self, message: &str) {
         if message.contains('\r') {
-            return self.to_server(&message.replace('\r', " "));
+            return self.tell_server(&message.replace('\r', " "));
         }
         self.server.extend_from_slice(message.as_bytes());
         self.server.push(b'\n');
@@ -82,7 +82,7 @@ impl Relay {
         self.take_up_edits(out);
         let now = Instant::now();
         for (asker, timeout) in self.requests.take_overdue(now) {
-            out.to_server(&text::cancellation(&asker.id, "timed out"));
+            out.tell_server(&text::cancellation(&asker.id, "timed out"));
             let text = format!(
                 "The tool timed out (TIMEOUT). It gave no answer within {} ms and was cancelled, but it may have taken effect.",
                 timeout.as_millis()
@@ -104,7 +104,7 @@ impl Relay {
                 log("took up the edited registry");
                 self.approvals.void();
                 if self.takes_notifications {
-                    out.to_client(format!("{{{LIST_CHANGED}}}"));
+                    out.tell_client(format!("{{{LIST_CHANGED}}}"));
                 }
                 for (asker, _) in self
                     .requests
@@ -112,7 +112,7 @@ impl Relay {
                     .filter(|(_, purpose)| *purpose == Purpose::Listen { is_acknowledged: true })
                 {
                     let meta = format!(r#"{{"io.modelcontextprotocol/subscriptionId":{}}}"#, asker.id);
-                    out.to_client(format!(r#"{{{LIST_CHANGED},"params":{{"_meta":{meta}}}}}"#));
+                    out.tell_client(format!(r#"{{{LIST_CHANGED},"params":{{"_meta":{meta}}}}}"#));
                 }
             }
             Err(unusable) => {

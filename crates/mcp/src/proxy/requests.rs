@@ -85,7 +85,7 @@ impl Requests {
         if *lacking == 0
             && let Some((_, answers)) = self.batches.remove(&batch).filter(|(_, answers)| !answers.is_empty())
         {
-            out.to_client([answers.as_slice(), b"]"].concat());
+            out.tell_client([answers.as_slice(), b"]"].concat());
         }
     }
 
@@ -102,7 +102,7 @@ impl Requests {
                 answers.push(if answers.is_empty() { b'[' } else { b',' });
                 answers.extend_from_slice(message.as_ref());
             }
-            None => out.to_client(message),
+            None => out.tell_client(message),
         }
         self.forget(asker, out);
     }

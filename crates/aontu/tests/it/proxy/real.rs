@@ -238,7 +238,8 @@ fn the_server_can_ask_the_client_during_a_call() {
 fn ten_megabytes_pass_each_way_and_a_longer_line_gets_an_error() {
     between(false, async |client, server, _| {
         let long = json!({"text": "x".repeat(10_000_000)});
-        assert!(run(client, "echo", long.clone()).await.unwrap() == long.to_string());
+        let sent = long.to_string();
+        assert!(run(client, "echo", long).await.unwrap() == sent);
         assert!(
             run(client, "echo", json!({"text": "x".repeat(17 << 20)})).await.unwrap_err().contains("16 MiB")
         );
