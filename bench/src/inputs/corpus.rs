@@ -28,7 +28,9 @@ pub fn read(bench: &Bench, path: &Path) -> Outcome<Corpus> {
         let line = line?;
         let entry: Members = serde_json::from_str(&line)?;
         let text = member(&entry, "tool")?;
-        let tool: Json = serde_json::from_str(text)?;
+        let mut tool: Json = serde_json::from_str(text)?;
+        // The calls are labelled by draft 2020-12, whichever draft a schema names.
+        tool["inputSchema"].as_object_mut().ok_or("a tool has no inputSchema")?.remove("$schema");
         let properties = json!({"tool": {"const": tool["name"]}, "arguments": tool["inputSchema"]});
         let schema = json!({"type": "object", "properties": properties, "required": ["tool", "arguments"], "additionalProperties": false});
         schemas.push(format!("{}:{schema}", tool["name"]));

@@ -35,7 +35,9 @@ fn main() -> Outcome<ExitCode> {
 }
 
 fn compile(schema: &RawValue) -> Outcome<Validator<JsonText>> {
-    Ok(jsonschema::options_for::<JsonText>().build(&serde_json::from_str(schema.get())?)?)
+    Ok(jsonschema::options_for::<JsonText>()
+        .should_validate_formats(false)
+        .build(&serde_json::from_str(schema.get())?)?)
 }
 
 fn verdict(is_valid: bool) -> &'static str {
