@@ -2,6 +2,7 @@
 // The same job and the same arguments as ../jsonschema, on Ajv.
 
 import { createReadStream, readFileSync } from "node:fs";
+import process from "node:process";
 import { Ajv2020 } from "ajv/dist/2020.js";
 
 const [schemasFile, dataFile, mode] = process.argv.slice(2);

@@ -3,12 +3,15 @@
 //! Workers take turns to read a block of whole lines, check their blocks side by side, and hand in the
 //! results in the order of reading. A block is whatever one read gave, so an answer never waits for input.
 
+use std::borrow::Cow;
 use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
 use aontu_data::{DataError, DataErrorKind, MAX_BYTES};
+use foldhash::HashMap;
 
+use crate::report::{end_line, start_line};
 use crate::{Checker, Coverage, Origin, Outcome, Records, Report, Scratch, write_line};
 
 /// Small enough to stay in a core's cache, with its answers, between reading and checking.
@@ -112,7 +115,7 @@ impl<'s> Stream<'s> {
         if results.report.records.is_some_and(|records| records.total() == before) {
             let outcome = shared.refuse_line(DataErrorKind::Empty, "the stream holds no record".into(), 1);
             results.report.add(&outcome);
-            let mut line = Vec::new();
+            let mut line = String::new();
             write_line(&mut line, 1, outcome.verdict, &outcome.findings);
             results.write(&line)?;
         }
@@ -139,7 +142,7 @@ impl<R> Drop for StopOnDrop<'_, '_, R> {
 impl<R: Read> Shared<'_, R> {
     fn work(&self) -> io::Result<()> {
         let stop = StopOnDrop(self);
-        let (mut block, mut scratch, mut answers) = (Block::default(), Scratch::default(), Vec::new());
+        let (mut block, mut scratch, mut answers) = (Block::default(), Scratch::default(), String::new());
         while !self.stopped.load(Ordering::Relaxed)
             && lock(&self.reader).read_block(&mut block, self.max_line)?
         {
@@ -160,13 +163,15 @@ impl<R: Read> Shared<'_, R> {
         Ok(())
     }
 
-    fn check_block(&self, block: &Block, scratch: &mut Scratch, answers: &mut Vec<u8>) -> Report {
+    fn check_block(&self, block: &Block, scratch: &mut Scratch, answers: &mut String) -> Report {
         let limit = self.checker.options.max_findings;
         let (mut part, mut records) = (Report::new(limit), Records::default());
         let is_full = self.is_full.load(Ordering::Relaxed);
         let bytes = &block.buffer[..block.len];
         // Checking a whole block's encoding is far quicker.
         let text = aontu_data::decode(bytes).ok().filter(|text| text.len() == bytes.len());
+        // An accepted call borrows its anchor's warnings, which need writing only once, by their address.
+        let mut standing = HashMap::default();
         let mut start = 0;
         for (end, line) in memchr::memchr_iter(b'\n', bytes).zip(block.first_line..) {
             let range = std::mem::replace(&mut start, end + 1)..end;
@@ -190,11 +195,31 @@ impl<R: Read> Shared<'_, R> {
                 )
             };
             records.add(outcome.verdict);
+            match &outcome.findings {
+                findings
+                    if findings.is_empty()
+                        && outcome.is_valid()
+                        && !outcome.truncated
+                        && !self.writes_lines => {}
+                Cow::Borrowed(warnings @ [_, ..]) => {
+                    let start =
+                        standing.entry((warnings.as_ptr().addr(), warnings.len())).or_insert_with(|| {
+                            let mut start = String::new();
+                            if self.writes_lines {
+                                start_line(&mut start, warnings)
+                            } else {
+                                part.add(&outcome)
+                            }
+                            start
+                        });
+                    answers.push_str(start);
+                }
+                findings if self.writes_lines => start_line(answers, findings),
+                _ => part.add(&outcome),
+            }
             if self.writes_lines {
                 part.verdict = part.verdict.max(outcome.verdict);
-                write_line(answers, line, outcome.verdict, &outcome.findings);
-            } else if !outcome.is_valid() || outcome.truncated || !outcome.findings.is_empty() {
-                part.add(&outcome);
+                end_line(answers, line, outcome.verdict);
             }
             if let (Some(coverage), Some(item)) = (&self.coverage, outcome.item()) {
                 lock(coverage).add(item);
@@ -229,7 +254,7 @@ fn is_blank(line: &[u8]) -> bool {
 }
 
 impl Results<'_> {
-    fn hand_in(&mut self, block: &Block, part: &Report, answers: &[u8]) -> io::Result<()> {
+    fn hand_in(&mut self, block: &Block, part: &Report, answers: &str) -> io::Result<()> {
         self.report.merge(part);
         self.write(answers)?;
         self.next_block += 1;
@@ -240,8 +265,10 @@ impl Results<'_> {
         Ok(())
     }
 
-    fn write(&mut self, answers: &[u8]) -> io::Result<()> {
-        self.lines.as_mut().map_or(Ok(()), |lines| lines.write_all(answers).and_then(|()| lines.flush()))
+    fn write(&mut self, answers: &str) -> io::Result<()> {
+        self.lines
+            .as_mut()
+            .map_or(Ok(()), |lines| lines.write_all(answers.as_bytes()).and_then(|()| lines.flush()))
     }
 }
 

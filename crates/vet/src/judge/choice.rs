@@ -1,22 +1,20 @@
 //! Alternatives: which one the data is held to.
 
-use std::rc::Rc;
-
 use aontu_data::{Format, Item, Tape};
 use aontu_eval::{Alternative, Choice, Code, Kind, Shape, Value};
 
 use super::{How, Judge, Judged, repair};
-use crate::shared::{Fit, Pick, Place, Tag, is_container, may_admit};
+use crate::shared::{Fit, Pick, Place, is_container, may_admit, resolved};
 
 impl Judge<'_> {
     pub(super) fn choice(&mut self, value: &Value, choice: &Choice, place: &Place<'_>, how: How) -> Judged {
         let item = place.item;
-        let tag = if item.kind() == aontu_data::Kind::Map { self.tag(choice) } else { None };
+        let tag = if item.kind() == aontu_data::Kind::Map { self.work.tags.of(choice) } else { None };
         if let Some(tag) = &tag {
             match tag.pick(item) {
                 Pick::Alternative(index) => return self.value(&choice.alternatives[index].value, place, how),
                 Pick::Unknown => {
-                    self.report(Code::Empty, value, place, how, |_| Ok(repair::tag(tag)))?;
+                    self.report(Code::Empty, value, place, how, |_| Ok(repair::tag(value, tag)))?;
                     return Ok(Fit::Conflict);
                 }
                 Pick::Untagged => {}
@@ -61,25 +59,18 @@ impl Judge<'_> {
         }
         if fit == Fit::Conflict {
             self.report(Code::Empty, value, place, how, |judge| {
-                let cause = match candidates[..] {
-                    [only] => judge.explain(&only.value, place, how)?,
-                    _ => None,
+                let cause = match nearest_miss(&candidates, item) {
+                    Some(nearest) => judge.explain(&nearest.value, place, how)?,
+                    None => None,
                 };
                 Ok(repair::no_alternative(value, place, cause))
             })?;
             return Ok(Fit::Conflict);
         }
         self.report(Code::DisjunctNoGen, value, place, how, |_| {
-            Ok(tag.map_or_else(|| repair::ambiguous(&best), |tag| repair::tag(&tag)))
+            Ok(tag.map_or_else(|| repair::ambiguous(&best), |tag| repair::tag(value, &tag)))
         })?;
         Ok(Fit::Incomplete)
-    }
-
-    fn tag(&mut self, choice: &Choice) -> Option<Rc<Tag>> {
-        self.tags
-            .entry(choice.alternatives.as_ptr().addr())
-            .or_insert_with(|| Tag::of(choice).map(Rc::new))
-            .clone()
     }
 
     /// Of alternatives that each need filling: the default, or any of them if they all fill alike.
@@ -134,6 +125,22 @@ fn candidates<'c>(choice: &'c Choice, item: Item<'_>) -> Vec<&'c Alternative> {
         }
     };
     choice.alternatives.iter().filter(is_candidate).collect()
+}
+
+/// The alternative that the sender most likely meant: the only one, or the one that declares most of the keys sent.
+fn nearest_miss<'c>(candidates: &[&'c Alternative], item: Item<'_>) -> Option<&'c Alternative> {
+    let declared = |alternative: &Alternative| match &resolved(&alternative.value).shape {
+        Shape::Map(map) => item.entries().take(100).filter(|(key, _)| map.field(key).is_some()).count(),
+        _ => 0,
+    };
+    let mut ranked: Vec<_> =
+        candidates.iter().map(|&alternative| (declared(alternative), alternative)).collect();
+    ranked.sort_by_key(|(count, _)| *count);
+    match ranked[..] {
+        [(_, only)] => Some(only),
+        [.., (second, _), (first, nearest)] if first > second => Some(nearest),
+        _ => None,
+    }
 }
 
 /// The one default of the strongest rank, if there is just one.

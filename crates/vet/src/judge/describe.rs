@@ -86,7 +86,8 @@ pub fn value(value: &Value) -> String {
         Shape::Conflict(_) | Shape::Absent => Kind::Top,
     };
     let mut words = String::from(match kind {
-        Kind::Top => "a value",
+        Kind::Top if value.limits.is_none() && value.checks.is_empty() => "anything",
+        Kind::Top => "something",
         Kind::Null => "null",
         Kind::Boolean => "true or false",
         Kind::String => "a string",
@@ -96,14 +97,18 @@ pub fn value(value: &Value) -> String {
         Kind::Map => "an object",
         Kind::List => "a list",
     });
-    let Some(limits) = &value.limits else { return words };
+    let none = Limits::default();
+    let limits = value.limits.as_deref().unwrap_or(&none);
     let clauses = (Some(range(limits))
         .filter(|range| !range.is_empty())
         .map(|range| format!("that is {range}"))
         .into_iter())
     .chain(limits.length.iter().map(|(length, _)| format!("whose length is {}", count(length))))
-    .chain(limits.patterns.iter().map(|(pattern, _)| format!("that matches {}", pattern.source())))
-    .chain(limits.formats.iter().map(|(format, _)| format!("in the format {}", format.name())));
+    .chain(limits.patterns.iter().map(|(pattern, _)| format!("that matches `{}`", pattern.source())))
+    .chain(limits.formats.iter().map(|(format, _)| format!("in the format {}", format.name())))
+    .chain(
+        value.checks.iter().map(|check| format!("that meets {}", excerpt::cut(check.canon(), excerpt::DATA))),
+    );
     let clauses = list(clauses, "and");
     words.extend([if clauses.is_empty() { "" } else { " " }, &clauses]);
     words

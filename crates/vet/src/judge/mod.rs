@@ -11,18 +11,15 @@ mod describe;
 mod log;
 mod repair;
 
-use std::rc::Rc;
-
 pub use absent::Member;
 use aontu_data::Item;
 use aontu_eval::{Class, Code, Error, Kind, Path, Shape, Value, Waiting, deeper};
-use foldhash::HashMap;
 use log::Remark;
 pub use log::{Log, data_site};
 pub use repair::{deprecation_message, unknown_name};
 
 use crate::Filling;
-use crate::shared::{Fit, MAX_DEPTH, Place, Tag, Truth, Workspace, is_container, link_admits};
+use crate::shared::{Fit, MAX_DEPTH, Place, Truth, Workspace, is_container, link_admits};
 
 /// An error here is the verdict `error`. It is never taken for "not met".
 pub type Judged<T = Fit> = Result<T, Box<Error>>;
@@ -43,8 +40,6 @@ pub struct Judge<'j> {
     log: Option<Log<'j>>,
     /// The value was settled for this data, so a conflict in it is the data's doing.
     specialised: bool,
-    /// The tag of each union met so far, by the address of its alternatives.
-    tags: HashMap<usize, Option<Rc<Tag>>>,
     depth: usize,
 }
 
@@ -79,7 +74,7 @@ impl How {
 
 impl<'j> Judge<'j> {
     pub fn new(work: &'j mut Workspace, log: Option<Log<'j>>, specialised: bool) -> Judge<'j> {
-        Judge { work, log, specialised, tags: HashMap::default(), depth: 0 }
+        Judge { work, log, specialised, depth: 0 }
     }
 
     pub fn into_log(self) -> Option<Log<'j>> {

@@ -1,4 +1,4 @@
-//! What each finding says: one sentence that the sender can act on, which never repeats a value it sent.
+//! What each finding says: one sentence that the sender can act on, which never repeats the value at fault.
 
 use aontu_data::{Decimal, Item};
 use aontu_eval::{
@@ -46,7 +46,7 @@ pub fn breach(value: &Value, breach: Breach<'_>, item: Item<'_>) -> Remark {
         Breach::Excluded(_, site) => ("Send another value: this one is not allowed.".into(), site),
         Breach::Multiple(factor, site) => (format!("Send a multiple of {}.", factor.value()), site),
         Breach::Pattern(pattern, site) => {
-            (format!("Send a string that matches the pattern {}", pattern.source()), site)
+            (format!("Send a string that matches the pattern `{}`.", pattern.source()), site)
         }
         Breach::Format(format, site) => {
             (format!("Send a string in the format {}, such as {:?}.", format.name(), format.example()), site)
@@ -104,9 +104,9 @@ pub fn broken(check: &Check, broken: Broken<'_>, place: &Place<'_>, cause: Optio
         (Rule::Nof { count, conditions }, Broken::Count(met), _) => {
             let listed = describe::list(conditions.iter().map(|condition| brief(condition)), "and");
             if count.whole_range().1.is_some_and(|most| most.is_zero()) {
-                format!("Send a value that meets none of these: {listed}")
+                format!("Send a value that meets none of these: {listed}.")
             } else {
-                format!("Send a value that meets {} of these, not {met}: {listed}", describe::count(count))
+                format!("Send a value that meets {} of these, not {met}: {listed}.", describe::count(count))
             }
         }
         (Rule::Contains { condition, count }, Broken::Count(met), _) => {
@@ -144,12 +144,11 @@ pub fn no_alternative(value: &Value, place: &Place<'_>, cause: Option<Cause>) ->
     say(cause.map_or_else(|| format!("Send {}.", describe::value(value)), |cause| located(cause, place)))
 }
 
-pub fn tag(tag: &Tag) -> Remark {
-    say(format!(
-        "Set {} to {}.",
-        quoted(&tag.key),
-        describe::list(tag.values.iter().map(describe::scalar), "or")
-    ))
+/// Of the union's canon it shows only the tags, as the rest is beside the point.
+pub fn tag(union: &Value, tag: &Tag) -> Remark {
+    let (key, values) = (quoted(&tag.key), Vec::from_iter(tag.values.iter().take(100).map(describe::scalar)));
+    let site = Some((union.site, format!("{{{key}:{}}}", values.join("|"))));
+    Remark { site, ..say(format!("Set {key} to {}.", describe::list(values.into_iter(), "or"))) }
 }
 
 pub fn ambiguous(alternatives: &[&Alternative]) -> Remark {
@@ -185,7 +184,7 @@ pub fn undeclared(key: &str, meant: Option<&str>, fields: &[Field], seal: Site) 
 /// The repair and the note for a name that picks no child of the anchor.
 pub fn unknown_name(key: &str, name: &str, fields: &[Field]) -> (String, Option<String>) {
     let names = || fields.iter().map(|field| field.key.as_str());
-    match nearest(name, names()).map(quoted) {
+    match nearest(name, names()).filter(|_| !name.is_empty()).map(quoted) {
         Some(meant) => (
             format!("Set {} to a known name; the nearest is {meant}.", quoted(key)),
             Some(format!("did you mean {meant}?")),
@@ -210,17 +209,17 @@ pub fn link() -> Remark {
 }
 
 pub fn waiting(expressions: &[String]) -> Remark {
-    say(format!("Send the values that this rule reads: {}", expressions.join(" & ")))
+    say(format!("Send the values that this rule reads: {}.", expressions.join(" & ")))
 }
 
 pub fn conflict(error: &Error) -> Remark {
     let site = error.sites.iter().find(|(site, _)| *site != Site::NONE).cloned();
-    let repair = match &error.note {
-        Some(note) => format!("Change the values that this one is worked out from ({note})."),
-        None => {
-            "Change the values that this one is worked out from: together they admit nothing here.".into()
-        }
+    let goal = match (&error.note, &error.expected) {
+        (Some(note), _) => format!(" ({note})"),
+        (None, Some(expected)) => format!(", so that it meets {expected}"),
+        (None, None) => String::new(),
     };
+    let repair = format!("Change the values that this one is worked out from{goal}.");
     Remark {
         expected: error.expected.clone(),
         note: error.note.clone(),

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use aontu_eval::{Class, Code, Error, Failure, Site, Sources, headline};
-use serde::ser::{Serialize, SerializeMap, Serializer};
 
 use super::excerpt::{self, Visible};
 
@@ -22,7 +21,7 @@ pub struct Finding {
     pub note: Option<String>,
     pub expected: Option<String>,
     pub actual: Option<String>,
-    /// What whoever sent the data can do about it. It may name the data's keys, but never shows its values.
+    /// What whoever sent the data can do about it. It never shows the value at fault.
     pub repair: Option<String>,
     pub sites: Vec<FindingSite>,
 }
@@ -136,7 +135,7 @@ impl FindingSite {
     }
 
     /// Reports spell an unknown position as -1.
-    fn row_and_col(&self) -> (i64, i64) {
+    pub(super) fn row_and_col(&self) -> (i64, i64) {
         self.position.map_or((-1, -1), |at| (at.row as i64, at.col as i64))
     }
 }
@@ -187,44 +186,3 @@ impl fmt::Display for Finding {
 }
 
 impl std::error::Error for Finding {}
-
-/// Keys are in code-point order.
-impl Serialize for Finding {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut map = serializer.serialize_map(None)?;
-        let texts = [
-            ("actual", self.actual.as_deref()),
-            ("class", Some(self.code.class().name())),
-            ("code", Some(self.code.name())),
-            ("dataPath", self.data_path.as_deref()),
-            ("detail", self.detail.as_deref()),
-            ("expected", self.expected.as_deref()),
-            ("hint", Some(self.code.advice())),
-            ("message", Some(&self.message)),
-            ("note", self.note.as_deref()),
-            ("path", Some(&self.path)),
-            ("repair", self.repair.as_deref()),
-            ("severity", Some(self.severity.name())),
-        ];
-        for (key, text) in texts {
-            text.map_or(Ok(()), |text| map.serialize_entry(key, text))?;
-        }
-        map.serialize_entry("sites", &self.sites)?;
-        map.end()
-    }
-}
-
-impl Serialize for FindingSite {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let (row, col) = self.row_and_col();
-        let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("col", &col)?;
-        map.serialize_entry("file", &self.file)?;
-        map.serialize_entry("len", &self.position.map_or(-1, |_| self.src.chars().count() as i64))?;
-        map.serialize_entry("role", self.role.name())?;
-        map.serialize_entry("row", &row)?;
-        map.serialize_entry("src", &self.src)?;
-        map.serialize_entry("value", &self.value)?;
-        map.end()
-    }
-}

@@ -2,12 +2,15 @@
 
 pub(crate) mod excerpt;
 mod finding;
+mod json;
 mod sarif;
 
 use std::fmt;
 
 use aontu_eval::Failure;
 pub use finding::{Finding, FindingSite, Position, Role, Severity};
+pub use json::write_line;
+pub(crate) use json::{end_line, start_line};
 use serde_json::{Value as Json, json};
 
 use crate::{CoverageReport, Outcome, Verdict};
@@ -148,21 +151,4 @@ impl fmt::Display for Report {
         self.findings.iter().try_for_each(|finding| finding.fmt(out))?;
         self.coverage.as_ref().map_or(Ok(()), |coverage| write!(out, "\n{coverage}"))
     }
-}
-
-/// Appends one record's line of the JSON Lines report.
-#[inline]
-pub fn write_line(out: &mut Vec<u8>, line: usize, verdict: Verdict, findings: &[Finding]) {
-    if findings.is_empty() {
-        out.extend_from_slice(br#"{"findings":[],"line":"#);
-    } else {
-        out.extend_from_slice(br#"{"findings":"#);
-        // Neither the writer nor a finding can fail.
-        _ = serde_json::to_writer(&mut *out, findings);
-        out.extend_from_slice(br#","line":"#);
-    }
-    out.extend_from_slice(itoa::Buffer::new().format(line).as_bytes());
-    out.extend_from_slice(br#","verdict":""#);
-    out.extend_from_slice(verdict.name().as_bytes());
-    out.extend_from_slice(b"\"}\n");
 }

@@ -14,7 +14,7 @@ pub use fills::{Fills, Supplied};
 pub use lookup::{Keys, Literals};
 pub use place::{Crumb, Place, members};
 pub use rules::{Broken, Ruling, Truth, apply_rule};
-pub use tag::{Pick, Tag, may_admit, resolved};
+pub use tag::{Pick, Tag, Tags, may_admit, resolved};
 pub use trials::{MAX_DEPTH, Trials};
 pub use unique::{Clash, Sightings};
 
@@ -36,6 +36,7 @@ pub enum Fit {
 pub struct Workspace {
     pub fills: Fills,
     pub trials: Trials,
+    pub tags: Tags,
     pub sightings: Sightings,
     /// A value with its fills, for the atoms that judge it as dispatched.
     pub completed: (String, Tape),

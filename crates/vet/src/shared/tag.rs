@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aontu_data::{Datum, Item};
-use aontu_eval::{Choice, Kind, Map, Scalar, Shape, Text, Value};
+use aontu_eval::{Alternative, Choice, Kind, Map, Scalar, Shape, Text, Value};
 use foldhash::{HashMap, HashMapExt};
 
 use super::Literals;
@@ -16,6 +16,13 @@ pub struct Tag {
     pub values: Vec<Scalar>,
     alternatives: Literals,
 }
+
+/// The tags of the unions that a thread has met, by the address of their alternatives. Holding those keeps the
+/// address from being used again.
+#[derive(Debug, Default)]
+pub struct Tags(HashMap<usize, KnownTag>);
+
+type KnownTag = (Arc<[Alternative]>, Option<Arc<Tag>>);
 
 pub enum Pick {
     Alternative(usize),
@@ -45,6 +52,18 @@ pub fn may_admit(value: &Arc<Value>, container: Kind) -> bool {
         }
     };
     if matches!(value.shape, Shape::Recursion(_)) { by_shape(&resolved(value)) } else { by_shape(value) }
+}
+
+impl Tags {
+    const KEPT: usize = 1024;
+
+    pub fn of(&mut self, choice: &Choice) -> Option<Arc<Tag>> {
+        if self.0.len() > Tags::KEPT {
+            self.0.clear();
+        }
+        let known = self.0.entry(choice.alternatives.as_ptr().addr());
+        known.or_insert_with(|| (choice.alternatives.clone(), Tag::of(choice).map(Arc::new))).1.clone()
+    }
 }
 
 impl Tag {

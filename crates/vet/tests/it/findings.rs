@@ -46,6 +46,11 @@ fn one_mistake_gives_one_repair() {
             "Send a string, not null. The key is optional: leave it out if you have no such value.",
         ),
         ("T: [&: top] & unique()", "[1, 2, 1.0]", "Remove item 2, which repeats item 0."),
+        (
+            "T: close({id: integer}) | close({name: string})",
+            r#"{"id": true}"#,
+            "At $.id: Send an integer, not a boolean.",
+        ),
         ("T: {k: a} | {k: b}", r#"{"k": "c"}"#, r#"Set "k" to "a" or "b"."#),
         (
             "T: null | {a: null | {n: max(1)}}",
@@ -73,6 +78,12 @@ fn the_text_report_shows_both_paths_and_both_sites() {
         repair: Send a number that is at least 1.\n";
     assert_eq!(report.to_string(), expected);
     assert_eq!(report.to_json()["findings"][0]["dataPath"], "$.port");
+    let mut line = String::new();
+    aontu_vet::write_line(&mut line, 7, report.verdict, &report.findings);
+    assert_eq!(
+        line,
+        format!("{}\n", serde_json::json!({"findings": report.findings, "line": 7, "verdict": "invalid"}))
+    );
     let sarif = report.to_sarif();
     assert_eq!(
         sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startColumn"],

@@ -65,6 +65,15 @@ fn threads_change_no_answer() {
 }
 
 #[test]
+fn every_line_has_the_schemas_own_warnings() {
+    let (checker, mut out) = (checker("m: *a|b"), Vec::new());
+    let stream = Stream { lines: Some(&mut out), ..Stream::new(&checker, "d.jsonl") };
+    stream.run(&b"{}\n{\"m\":1}\n{}\n"[..], &mut Report::new(1)).unwrap();
+    let lines = out.lines().map(|line| serde_json::from_str::<serde_json::Value>(&line.unwrap()).unwrap());
+    assert_eq!(Vec::from_iter(lines.map(|line| line["findings"].as_array().unwrap().len())), [1, 2, 1]);
+}
+
+#[test]
 fn each_answer_comes_before_the_next_call_is_sent() {
     let ((calls, mut send), (answers, mut lines)) = (io::pipe().unwrap(), io::pipe().unwrap());
     let worker = std::thread::spawn(move || {

@@ -308,9 +308,9 @@ impl Lines {
         findings: &[Finding],
         worst: Verdict,
     ) -> Result<(), Reply> {
-        let mut text = Vec::new();
+        let mut text = String::new();
         write_line(&mut text, line, verdict, findings);
-        self.write_all(&text).map_err(|error| unwritable(&error, worst))
+        self.write_all(text.as_bytes()).map_err(|error| unwritable(&error, worst))
     }
 }
 
