@@ -96,7 +96,11 @@ impl Refusal {
 
 #[cold]
 fn wrong_role(tool: &Tool, session: &Session) -> Refusal {
-    let who = if session.role().is_some() { "This session's role" } else { "A session with no role" };
-    let message = format!("{who} may not call {}, whatever the arguments.", quoted(&tool.name));
+    let who = match session.role() {
+        _ if tool.allowed_roles.as_ref().is_some_and(Vec::is_empty) => "No session may",
+        Some(_) => "This session's role may not",
+        None => "A session with no role may not",
+    };
+    let message = format!("{who} call {}, whatever the arguments.", quoted(&tool.name));
     Refusal::new(RefusalCode::RoleNotAllowed, message)
 }

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use aontu_eval::Failure;
 use aontu_files::{FileError, Includes, Snapshot};
@@ -13,6 +13,8 @@ use crate::Registry;
 /// once the files have stood still for this long.
 const SETTLING: Duration = Duration::from_millis(100);
 const MOST_ATTEMPTS: usize = 10;
+/// A snapshot of freshly written files reads them again at each look. One taken this much later need not.
+const RETAKE_AFTER: Duration = Duration::from_secs(4);
 
 #[derive(Debug)]
 pub struct Watched {
@@ -20,6 +22,7 @@ pub struct Watched {
     path: PathBuf,
     /// `None` once it is pinned.
     snapshot: Option<Snapshot>,
+    retake_at: Option<Instant>,
     registry: Arc<Registry>,
 }
 
@@ -32,7 +35,14 @@ pub enum Unusable {
 impl Watched {
     pub fn open(includes: Includes, path: &Path) -> Result<Watched, Unusable> {
         let (snapshot, registry) = load(&includes, path);
-        Ok(Watched { registry: Arc::new(registry?), includes, path: path.into(), snapshot: Some(snapshot) })
+        let retake_at = Some(Instant::now() + RETAKE_AFTER);
+        Ok(Watched {
+            registry: Arc::new(registry?),
+            retake_at,
+            includes,
+            path: path.into(),
+            snapshot: Some(snapshot),
+        })
     }
 
     pub fn registry(&self) -> &Arc<Registry> {
@@ -50,14 +60,22 @@ impl Watched {
 
     /// Takes up an edit, and says whether there was one. A broken edit is told once, and changes nothing.
     pub fn refresh(&mut self) -> Result<bool, Unusable> {
-        if !self.snapshot.as_ref().is_some_and(Snapshot::is_stale) {
+        let Some(current) = &mut self.snapshot else { return Ok(false) };
+        // Taken before the look, so that no edit falls between the two.
+        let retaken = self.retake_at.take_if(|due| *due < Instant::now()).map(|_| {
+            let mut retaken = Snapshot::default();
+            current.paths().for_each(|path| retaken.watch(path));
+            retaken
+        });
+        if !current.is_stale() {
+            retaken.into_iter().for_each(|retaken| *current = retaken);
             return Ok(false);
         }
         for _ in 0..MOST_ATTEMPTS {
             let (snapshot, registry) = load(&self.includes, &self.path);
             std::thread::sleep(SETTLING);
             if !snapshot.is_stale() {
-                self.snapshot = Some(snapshot);
+                (self.snapshot, self.retake_at) = (Some(snapshot), Some(Instant::now() + RETAKE_AFTER));
                 self.registry = Arc::new(registry?);
                 return Ok(true);
             }

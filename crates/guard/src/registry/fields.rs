@@ -103,13 +103,16 @@ fn is_only_a_type(value: &Value) -> bool {
         }
         Shape::List(list) => list.items.is_empty() && list.template.is_some(),
         Shape::Map(map) => {
+            let (mut awaits, mut has_default) = (false, false);
+            for field in map.fields.iter() {
+                match &field.value.shape {
+                    Shape::Choice(choice) if choice.default().is_some() => has_default = true,
+                    _ if is_only_a_type(&field.value) => awaits |= !field.optional,
+                    _ => return false,
+                }
+            }
             // A default beside a required field that nobody set is still part of the type.
-            let awaits = map.fields.iter().any(|field| !field.optional && is_only_a_type(&field.value));
-            let is_default =
-                |value: &Value| matches!(&value.shape, Shape::Choice(choice) if choice.default().is_some());
-            map.fields
-                .iter()
-                .all(|field| is_only_a_type(&field.value) || (awaits && is_default(&field.value)))
+            awaits || !has_default
         }
     }
 }

@@ -46,14 +46,19 @@ fn contents(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<(Opti
             "a registry needs `argschemas`, a map from each tool's name to the schema of its arguments";
         return Err(root.fault(root.value.site, detail));
     };
-    let schemas = root.child("argschemas", &schemas.value).map()?;
+    let all_schemas = root.child("argschemas", &schemas.value);
+    let schemas = all_schemas.map()?;
     let section = |name| -> Read<Section<'_>> {
         let at = top.field(name).map(|field| root.child(name, &field.value));
         at.map(|at| Ok((at, at.map()?))).transpose()
     };
     let (policies, guards) = (section("tools")?, section("guard")?);
     mistakes.misspelt_sections(root, top, schemas);
+    mistakes.tools_that_pack_skips(&all_schemas, schemas, policies.is_some() || guards.is_some());
     for (at, map) in policies.iter().chain(&guards) {
+        if at.value.limits.is_some() || !at.value.checks.is_empty() {
+            mistakes.broken_rules(at);
+        }
         mistakes.entries_without_a_schema(at, map, schemas);
     }
     let database = root.field(top, "database").and_then(|at| mistakes.note(at.text()));
@@ -260,6 +265,17 @@ impl Mistakes {
                 && map.fields.iter().any(|entry| schemas.field(&entry.key).is_some())
             {
                 self.misspelt(root, field, meant);
+            }
+        }
+    }
+
+    /// A policy that `pack` makes would miss such a tool, and leave it open to anyone.
+    fn tools_that_pack_skips(&mut self, at: &At<'_>, schemas: &Map, has_policy: bool) {
+        for field in schemas.fields.iter() {
+            if field.optional || field.value.marks.hidden || (field.value.marks.typed && has_policy) {
+                let detail = "a tool cannot be optional or marked, as pack() would give it no policy. Put type() \
+                              around `argschemas` as a whole; to withdraw a tool, give it `allowed_roles: []`";
+                self.add(at.child(&field.key, &field.value).fault(field.site, detail));
             }
         }
     }

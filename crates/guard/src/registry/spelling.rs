@@ -5,22 +5,26 @@ pub fn meant<'k>(key: &str, known: &[&'k str], is_set: impl Fn(&str) -> bool) ->
     if known.contains(&key) {
         return None;
     }
-    let written = squeezed(key);
+    let written: String = squeezed(key).collect();
     known.iter().copied().find(|name| {
-        let wanted = squeezed(name);
-        // One edit turns a short name into another word, and two swapped letters turn a long one.
-        let reach = if wanted.len() <= 3 { 0 } else { 1 };
-        let gap = written.len().abs_diff(wanted.len());
-        let distance = if gap <= 2 { strsim::osa_distance(&written, &wanted) } else { usize::MAX };
-        let is_loose =
-            (distance == 2 && gap > 0 && wanted.len() > 7) || other_names(name).contains(&written.as_str());
-        distance <= reach || (is_loose && !is_set(name))
+        let length = squeezed(name).count();
+        let gap = written.len().abs_diff(length);
+        // Each edit brings at most one new letter, which rules most names out cheaply.
+        let is_near = gap <= 2 && written.chars().filter(|letter| !name.contains(*letter)).count() <= 2;
+        let distance = is_near.then(|| strsim::osa_distance(&written, &squeezed(name).collect::<String>()));
+        match distance {
+            Some(0) => true,
+            // One edit makes another word of `sql`, and two changed letters make `allowed_files`.
+            Some(1) => length > 3,
+            Some(2) if gap > 0 && length > 7 => !is_set(name),
+            _ => other_names(name).contains(&written.as_str()) && !is_set(name),
+        }
     })
 }
 
 /// Without letter case and separators, so that `allowedRoles` is `allowed_roles`.
-fn squeezed(name: &str) -> String {
-    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase()).collect()
+fn squeezed(name: &str) -> impl Iterator<Item = char> {
+    name.chars().filter(|c| !matches!(c, '_' | '-' | ' ')).map(|c| c.to_ascii_lowercase())
 }
 
 /// What people write when they half remember a name.

@@ -1,8 +1,9 @@
 //! What an author says is honoured, or else nothing starts.
 
-use std::time::Duration;
+use std::io::Write;
+use std::time::{Duration, Instant};
 
-use aontu_guard::{Registry, SideEffect};
+use aontu_guard::{Registry, SideEffect, Watched};
 
 use crate::support::load;
 
@@ -114,6 +115,10 @@ fn a_policy_that_could_be_misread_stops_start_up() {
         ("tools: t: from_identity: [user]", "a map"),
         ("tools: t: { allowed_roles: [a] } | { allowed_roles: [b] }", "no value yet"),
         ("tools: [{ name: t }]", "a map"),
+        ("argschemas: u: hide({})", "no policy"),
+        ("argschemas: u?: {}", "no policy"),
+        ("argschemas: u: type({})\ntools: pack($.argschemas, { allowed_roles: [a] })", "no policy"),
+        ("tools: { t: {} } & length(max(0))", "constraint"),
         ("tools: tt: {}", "no tool of this name"),
         ("guard: tt: {}", "no tool of this name"),
         ("guard: &: { arguments: user: root }", "does not reach"),
@@ -138,4 +143,26 @@ fn a_policy_that_could_be_misread_stops_start_up() {
 fn every_mistake_is_listed() {
     let error = with_policy("tools: t: { timeout_ms: x, sql: 1 }, tools: u: {}").unwrap_err();
     assert_eq!(error.lines().count(), 3, "{error}");
+}
+
+#[test]
+fn half_of_an_edit_is_not_taken_for_the_whole() {
+    let (schemas, policy) = ("argschemas: t: {}\n", "tools: t: allowed_roles: [b]\n");
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("registry.aon");
+    std::fs::write(&path, "argschemas: t: {}, tools: t: allowed_roles: [a]").unwrap();
+    let mut watched = Watched::open(Default::default(), &path).unwrap();
+    assert!(!watched.refresh().unwrap());
+
+    let mut file = std::fs::File::create(&path).unwrap();
+    file.write_all(schemas.as_bytes()).unwrap();
+    let halved = Instant::now();
+    let writer = std::thread::spawn(move || {
+        std::thread::sleep(Duration::from_millis(20));
+        file.write_all(policy.as_bytes()).map(|()| halved.elapsed())
+    });
+    assert!(watched.refresh().unwrap());
+    // On a busy machine the writer may really have stood still.
+    let stood_still = writer.join().unwrap().unwrap() >= Duration::from_millis(100);
+    assert!(stood_still || watched.registry().tools()[0].allowed_roles == Some(vec!["b".into()]));
 }
