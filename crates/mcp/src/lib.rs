@@ -7,6 +7,8 @@ mod lines;
 mod model;
 mod proxy;
 mod rpc;
+mod server;
 
 pub use model::ModelServer;
 pub use proxy::Proxy;
+pub use server::{Called, Tools, serve};

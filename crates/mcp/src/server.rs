@@ -1,0 +1,118 @@
+//! A server of tools, in every version of the protocol.
+
+use std::io::{self, Read, Write};
+
+use aontu_data::{Format, Item, Kind, Tape};
+use serde_json::json;
+
+use crate::lines::{Line, Lines};
+use crate::rpc::{self, Fault, Message, Request};
+
+/// The tools never change while the server runs, so a client may keep their list this long.
+const LIST_LIFETIME_MS: u32 = 3_600_000;
+
+pub trait Tools {
+    const INSTRUCTIONS: &str;
+    /// Every caller gets the same list.
+    const IS_PUBLIC: bool;
+
+    /// A JSON array, as text so that its numbers and the order of its keys are kept.
+    fn list(&self) -> String;
+
+    /// `message` is the whole `tools/call` request.
+    fn call(&mut self, message: Item<'_>) -> Called;
+}
+
+/// The text that answers a call.
+pub enum Called {
+    Done(String),
+    /// A result with `isError`, which the model reads.
+    Failed(String),
+    /// An error of the protocol.
+    NoSuchTool(String),
+}
+
+/// Answers each request in turn, until the input ends.
+pub fn serve(tools: &mut impl Tools, input: impl Read, mut output: impl Write) -> io::Result<()> {
+    let (mut lines, mut tape) = (Lines::new(input), Tape::default());
+    while let Some(line) = lines.read()? {
+        let reply = match line {
+            Line::TooLong => Some(rpc::response(None, Err(Fault::too_long()))),
+            Line::Message(bytes) => match tape.read(bytes, Format::Json) {
+                Ok(batch) if batch.kind() == Kind::List && !batch.is_empty() => {
+                    let answers: Vec<String> =
+                        batch.items().filter_map(|message| answer(tools, message)).collect();
+                    (!answers.is_empty()).then(|| format!("[{}]", answers.join(",")))
+                }
+                Ok(message) => answer(tools, message),
+                Err(error) => Some(rpc::response(None, Err(Fault::new(rpc::PARSE_ERROR, error.to_string())))),
+            },
+        };
+        if let Some(reply) = reply {
+            output.write_all((reply + "\n").as_bytes())?;
+            output.flush()?;
+        }
+    }
+    Ok(())
+}
+
+fn answer(tools: &mut impl Tools, message: Item<'_>) -> Option<String> {
+    match Message::of(message) {
+        Message::Request(request @ Request { id: Some(id), .. }) => {
+            Some(match result(tools, message, request) {
+                Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, id.raw()),
+                Err(fault) => rpc::response(request.id, Err(fault)),
+            })
+        }
+        Message::Request(_) | Message::Response => None,
+        Message::Invalid { id } => Some(rpc::response(
+            id,
+            Err(Fault::new(rpc::INVALID_REQUEST, "this is not a JSON-RPC 2.0 request")),
+        )),
+    }
+}
+
+/// The server keeps no session, so it serves every version at once and needs no handshake.
+fn result<T: Tools>(tools: &mut T, message: Item<'_>, request: Request<'_>) -> Result<String, Fault> {
+    if let Some(version) = request.version().filter(|version| !rpc::VERSIONS.contains(version)) {
+        let data = Some(json!({ "supported": rpc::VERSIONS, "requested": version }));
+        return Err(Fault { data, ..Fault::new(rpc::UNSUPPORTED_VERSION, "unsupported protocol version") });
+    }
+    let is_stateless = request.version() == Some(rpc::STATELESS) || request.method == "server/discover";
+    let server = || json!({ "name": "aontu", "version": env!("CARGO_PKG_VERSION") });
+    let mut result = match request.method {
+        "initialize" => {
+            let asked = request.param("protocolVersion").and_then(|version| version.as_str());
+            let version = asked.filter(|asked| rpc::VERSIONS.contains(asked) && *asked != rpc::STATELESS);
+            let version = version.unwrap_or(rpc::LAST_WITH_HANDSHAKE);
+            json!({ "protocolVersion": version, "capabilities": { "tools": {} }, "serverInfo": server(), "instructions": T::INSTRUCTIONS })
+        }
+        "server/discover" => {
+            json!({ "supportedVersions": rpc::VERSIONS, "capabilities": { "tools": {} }, "instructions": T::INSTRUCTIONS })
+        }
+        "ping" if !is_stateless => json!({}),
+        "tools/list" => json!({}),
+        "tools/call" => {
+            let (text, is_error) = match tools.call(message) {
+                Called::Done(text) => (text, false),
+                Called::Failed(text) => (text, true),
+                Called::NoSuchTool(text) => return Err(Fault::new(rpc::INVALID_PARAMS, text)),
+            };
+            json!({ "content": [{ "type": "text", "text": text }], "isError": is_error })
+        }
+        other => return Err(Fault::new(rpc::METHOD_NOT_FOUND, format!("there is no method {other:?}"))),
+    };
+    if is_stateless {
+        result["resultType"] = json!("complete");
+        result["_meta"] = json!({ "io.modelcontextprotocol/serverInfo": server() });
+        if matches!(request.method, "server/discover" | "tools/list") {
+            (result["ttlMs"], result["cacheScope"]) =
+                (json!(LIST_LIFETIME_MS), json!(if T::IS_PUBLIC { "public" } else { "private" }));
+        }
+    }
+    let mut text = result.to_string();
+    if request.method == "tools/list" {
+        text.insert_str(1, &format!(r#""tools":{}{}"#, tools.list(), if text == "{}" { "" } else { "," }));
+    }
+    Ok(text)
+}
