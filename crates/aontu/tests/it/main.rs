@@ -12,6 +12,8 @@ mod lsp;
 mod mcp;
 #[cfg(all(unix, feature = "mcp"))]
 mod proxy;
+#[cfg(feature = "serve")]
+mod serve;
 mod support;
 mod tools_export;
 mod vet;

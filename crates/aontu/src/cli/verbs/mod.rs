@@ -3,6 +3,8 @@
 mod agentsmd;
 mod allow;
 mod breaking;
+#[cfg(feature = "serve")]
+mod codegen;
 mod completions;
 mod diff;
 mod eval;
@@ -27,6 +29,8 @@ mod model_why;
 mod proxy;
 mod reaches;
 mod relations;
+#[cfg(feature = "serve")]
+mod serve;
 mod subsume;
 mod tools_export;
 mod tools_import;
@@ -54,6 +58,10 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<model_why::Why>(),
     Entry::of::<model_set::Set>(),
     Entry::of::<hash::Hash>(),
+    #[cfg(feature = "serve")]
+    Entry::of::<serve::Serve>(),
+    #[cfg(feature = "serve")]
+    Entry::of::<codegen::Codegen>(),
     Entry::of::<tools_export::Export>(),
     Entry::of::<tools_import::Import>(),
     Entry::of::<jsonschema::JsonSchema>(),

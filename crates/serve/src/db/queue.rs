@@ -1,0 +1,100 @@
+//! Calls that wait for a database thread, bounded in number and in bytes.
+
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+
+use super::link::Stop;
+use super::{Call, Lane};
+use crate::refusal::{Answer, Refusal};
+
+/// Room for so many calls, where a large call counts as several.
+pub struct Room {
+    places: Arc<Semaphore>,
+    size: u32,
+}
+
+const PLACE_BYTES: usize = 16 << 10;
+const QUEUE_PLACES: u32 = 1024;
+
+impl Room {
+    pub fn new(size: u32) -> Room {
+        Room { places: Arc::new(Semaphore::new(size as usize)), size }
+    }
+
+    pub fn take(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        let places = u32::try_from(1 + bytes / PLACE_BYTES).unwrap_or(u32::MAX).min(self.size);
+        self.places.clone().try_acquire_many_owned(places).ok()
+    }
+}
+
+pub struct Queue {
+    jobs: Sender<Job>,
+    room: Room,
+}
+
+pub struct Job {
+    pub call: Arc<Call>,
+    /// The lane that a write's answer goes back by.
+    pub home: Option<Lane>,
+    reply: oneshot::Sender<Answer>,
+    place: Option<OwnedSemaphorePermit>,
+}
+
+/// An answer to come. Dropping it does not withdraw a write.
+#[must_use]
+pub struct Pending(oneshot::Receiver<Answer>);
+
+impl Queue {
+    pub fn new() -> (Queue, Receiver<Job>) {
+        let (jobs, receiver) = mpsc::channel();
+        (Queue { jobs, room: Room::new(QUEUE_PLACES) }, receiver)
+    }
+
+    pub fn push(&self, mut job: Job) {
+        job.place = self.room.take(job.call.bytes());
+        if job.place.is_none() {
+            let kind = job.call.operation.declared.kind;
+            return job.answer(Err(Refusal::overloaded(kind)));
+        }
+        // If no thread is left to take it, the dropped job tells its receiver.
+        let _ = self.jobs.send(job);
+    }
+}
+
+impl Job {
+    pub fn new(call: Arc<Call>, home: Option<Lane>) -> (Job, Pending) {
+        let (reply, answer) = oneshot::channel();
+        (Job { call, home, reply, place: None }, Pending(answer))
+    }
+
+    pub fn is_abandoned(&self) -> bool {
+        self.reply.is_closed()
+    }
+
+    pub fn finish(self, result: Result<String, Stop>) {
+        let answer = result.map_err(|stop| stop.refusal(&self.call.operation));
+        self.answer(answer);
+    }
+
+    pub fn answer(self, answer: Answer) {
+        drop(self.place);
+        let _ = self.reply.send(answer);
+    }
+}
+
+impl Pending {
+    pub async fn answer(self) -> Answer {
+        self.0.await.unwrap_or_else(|_| lost())
+    }
+
+    /// For callers outside a runtime.
+    pub fn wait(self) -> Answer {
+        self.0.blocking_recv().unwrap_or_else(|_| lost())
+    }
+}
+
+fn lost() -> Answer {
+    Err(Refusal::internal("The server failed, and the call may or may not have run."))
+}

@@ -1,0 +1,100 @@
+//! The tools of a registry that are operations: those with `sql`.
+
+use std::time::Duration;
+
+use aontu_eval::{Field, Shape, Value, deeper};
+use aontu_guard::{Registry, SideEffect, Tool};
+
+use crate::Fault;
+use crate::db::{Argument, Declaration, Kind};
+use crate::values::BYTES_TAG;
+
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
+
+pub fn database(registry: &Registry) -> &str {
+    registry.database().unwrap_or("main")
+}
+
+pub fn digest(registry: &Registry) -> Result<&str, Fault> {
+    registry.digest().map_err(|error| Fault::Registry(vec![format!("the registry has no digest: {error}")]))
+}
+
+pub fn served(registry: &Registry) -> impl Iterator<Item = &Tool> {
+    registry.tools().iter().filter(|tool| !tool.sql.is_empty())
+}
+
+/// One for each served tool, in the same order.
+pub fn declarations(registry: &Registry) -> Result<Vec<Declaration>, Fault> {
+    let declarations: Vec<_> = served(registry).map(declaration).collect();
+    if declarations.is_empty() {
+        return Err(Fault::Registry(vec!["no tool has `sql`, so the registry has no operation".into()]));
+    }
+    Ok(declarations)
+}
+
+fn declaration(tool: &Tool) -> Declaration {
+    let mut fields = Vec::new();
+    declared_fields(&tool.arguments, 0, &mut fields);
+    fields.sort_by_key(|field| field.site);
+    let mut arguments: Vec<Argument> = Vec::new();
+    for Field { key, value, .. } in fields {
+        match arguments.iter_mut().find(|known| known.name == key) {
+            Some(known) => known.takes_bytes &= takes_bytes(&value, 0),
+            None => arguments.push(Argument { takes_bytes: takes_bytes(&value, 0), name: key.into() }),
+        }
+    }
+    Declaration {
+        name: tool.name.to_string(),
+        kind: if tool.side_effect == Some(SideEffect::Readonly) { Kind::Read } else { Kind::Write },
+        sql: tool.sql.iter().map(ToString::to_string).collect(),
+        arguments,
+        identities: tool.from_identity.iter().map(|filled| filled.argument.to_string()).collect(),
+        min_changes: tool.min_changes.unwrap_or(0),
+        timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),
+    }
+}
+
+/// The fields of the schema and of each alternative of it. A marked one is no argument.
+fn declared_fields(schema: &Value, depth: usize, fields: &mut Vec<Field>) {
+    let mut descend = |inner: &Value| deeper(depth, || declared_fields(inner, depth + 1, fields));
+    match &schema.shape {
+        Shape::Choice(choice) => choice.written().for_each(|alternative| descend(&alternative.value)),
+        Shape::Waiting(waiting) => descend(&waiting.known),
+        Shape::Recursion(recursion) if depth == 0 => {
+            recursion.target().iter().for_each(|inner| descend(inner))
+        }
+        Shape::Map(map) => fields.extend(map.fields.iter().filter(|field| !field.value.marks.any()).cloned()),
+        Shape::Recursion(_)
+        | Shape::Conflict(_)
+        | Shape::Absent
+        | Shape::Scalar(_)
+        | Shape::Kind(_)
+        | Shape::List(_) => {}
+    }
+}
+
+/// Whether the schema names the tag, or has no rule that bytes could slip past.
+fn takes_bytes(schema: &Value, depth: usize) -> bool {
+    let is_free = schema.checks.is_empty() && schema.limits.is_none();
+    match &schema.shape {
+        Shape::Kind(_) => is_free,
+        Shape::Map(map) => {
+            map.field(BYTES_TAG).is_some() || (is_free && map.fields.is_empty() && map.template.is_none())
+        }
+        Shape::Choice(choice) => {
+            let may_be_a_map = |value: &&Value| match value.shape {
+                Shape::Scalar(_) | Shape::List(_) => false,
+                Shape::Kind(kind) => kind.covers(aontu_eval::Kind::Map),
+                _ => true,
+            };
+            let mut maps = choice.alternatives.iter().map(|one| &*one.value).filter(may_be_a_map);
+            maps.all(|map| deeper(depth, || takes_bytes(map, depth + 1)))
+        }
+        Shape::Waiting(_)
+        | Shape::Recursion(_)
+        | Shape::Conflict(_)
+        | Shape::Absent
+        | Shape::Scalar(_)
+        | Shape::List(_) => false,
+    }
+}

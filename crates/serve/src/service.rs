@@ -1,0 +1,142 @@
+//! From a named call to a bound one, through the gate. Every transport comes this way.
+
+use std::cell::RefCell;
+use std::path::Path;
+use std::sync::Arc;
+
+use aontu_data::{Format, Item, Tape};
+use aontu_guard::{Decision, Gate, RefusalCode, Registry, Scratch, Session, Vetted};
+use rusqlite::types::Value;
+
+use crate::db::{Call, Database, Kind, Operation, Threads};
+use crate::refusal::{Code, Refusal};
+use crate::{Fault, declare, log, values};
+
+/// What stands behind every transport.
+pub struct Backing<'b> {
+    pub registry: Arc<Registry>,
+    pub gate: Gate,
+    pub database: &'b Path,
+    /// A longer result is an error.
+    pub max_rows: usize,
+}
+
+pub struct Service {
+    pub registry: Arc<Registry>,
+    pub digest: String,
+    pub database: Database,
+    gate: Gate,
+    /// In code-point order of their names.
+    operations: Vec<Arc<Operation>>,
+}
+
+/// A call as it arrives.
+#[derive(Clone, Copy)]
+pub struct Request<'r> {
+    pub name: &'r str,
+    /// What the transport says that the operation is. MCP does not say.
+    pub kind: Option<Kind>,
+    pub arguments: Option<Item<'r>>,
+}
+
+thread_local! {
+    static SCRATCH: RefCell<Scratch> = RefCell::default();
+    static TAPE: RefCell<Tape> = RefCell::default();
+}
+
+impl Service {
+    pub fn open(backing: Backing<'_>) -> Result<(Service, Threads), Fault> {
+        let Backing { registry, gate, database, max_rows } = backing;
+        let digest = declare::digest(&registry)?.to_owned();
+        let declarations = declare::declarations(&registry)?;
+        let (database, operations, threads) = Database::open(database, declarations, max_rows)?;
+        for tool in registry.tools().iter().filter(|tool| tool.sql.is_empty()) {
+            log(format_args!("tool {:?} has no sql, and is not served", tool.name));
+        }
+        let operations = operations.into_iter().map(Arc::new).collect();
+        Ok((Service { registry, digest, database, gate, operations }, threads))
+    }
+
+    /// Reads a body or a frame, which must be a JSON object.
+    pub fn with_object<T>(
+        &self,
+        json: &[u8],
+        name: Option<&str>,
+        then: impl FnOnce(Item<'_>) -> Result<T, Refusal>,
+    ) -> Result<T, Refusal> {
+        TAPE.with_borrow_mut(|tape| match tape.read(json, Format::Json) {
+            Ok(object) if object.kind() == aontu_data::Kind::Map => then(object),
+            Ok(_) => Err(self.refuse(name, RefusalCode::InvalidRequest, "Send a JSON object.")),
+            Err(error) => {
+                Err(self.gate.refuse(&self.registry, name, aontu_guard::Refusal::malformed(&error)).into())
+            }
+        })
+    }
+
+    /// The only source of a `Call`, which is all that the database runs.
+    pub fn admit(&self, session: &Session, request: Request<'_>) -> Result<Arc<Call>, Refusal> {
+        let Request { name, kind, mut arguments } = request;
+        let (mut untagged, mut tape) = (String::new(), Tape::default());
+        if let Some(tagged) = arguments.filter(|arguments| values::holds_tags(*arguments)) {
+            let malformed = |message: &str| self.refuse(Some(name), RefusalCode::InvalidRequest, message);
+            values::write_untagged(tagged, &mut untagged).map_err(malformed)?;
+            arguments =
+                Some(tape.read_str(&untagged, Format::Json).map_err(|error| malformed(&error.message))?);
+        }
+        let operation = self.operation(session, name, kind)?;
+        SCRATCH.with_borrow_mut(|scratch| {
+            match self.gate.decide(&self.registry, session, aontu_guard::Call::new(name, arguments), scratch)
+            {
+                Decision::Allow(vetted) => bind(operation, vetted).map(Arc::new),
+                Decision::Ask(_, refusal) | Decision::Refuse(refusal) => Err(refusal.into()),
+            }
+        })
+    }
+
+    /// A refusal made short of the gate, which the audit log records all the same.
+    pub fn refuse(&self, name: Option<&str>, code: RefusalCode, message: impl Into<String>) -> Refusal {
+        self.gate.refuse(&self.registry, name, aontu_guard::Refusal::new(code, message)).into()
+    }
+
+    /// Refuses any database but the registry's.
+    pub fn check_database(&self, database: &str, name: Option<&str>) -> Result<(), Refusal> {
+        let own = declare::database(&self.registry);
+        if database == own {
+            return Ok(());
+        }
+        Err(self.refuse(name, RefusalCode::UnknownQuery, format!("The only database here is {own:?}.")))
+    }
+
+    fn operation(
+        &self,
+        session: &Session,
+        name: &str,
+        kind: Option<Kind>,
+    ) -> Result<&Arc<Operation>, Refusal> {
+        let found = self.operations.binary_search_by(|operation| operation.declared.name.as_str().cmp(name));
+        let message = match found.ok().and_then(|index| self.operations.get(index)) {
+            Some(operation) if kind.is_none_or(|kind| kind == operation.declared.kind) => {
+                return Ok(operation);
+            }
+            Some(_) if kind == Some(Kind::Read) => format!("{name:?} is a write: call it with execute."),
+            Some(_) => format!("{name:?} is a read: call it with query."),
+            None => aontu_guard::Refusal::unknown_tool(&self.registry, session, name).message,
+        };
+        Err(self.refuse(Some(name), RefusalCode::UnknownQuery, message))
+    }
+}
+
+fn bind(operation: &Arc<Operation>, vetted: Vetted<'_>) -> Result<Call, Refusal> {
+    let value = |(index, argument): (usize, &crate::db::Argument)| match vetted
+        .arguments()
+        .get(&argument.name)
+        .filter(|_| operation.uses(index))
+    {
+        None => Ok(Value::Null),
+        Some(value) => values::bind(value, argument.takes_bytes).map_err(|fault| {
+            Refusal::new(Code::Gate(RefusalCode::InvalidArgument), format!("{:?} {fault}.", argument.name))
+        }),
+    };
+    let values = operation.declared.arguments.iter().enumerate().map(value).collect::<Result<_, _>>()?;
+    Ok(Call { operation: operation.clone(), values })
+}
