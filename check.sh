@@ -226,4 +226,28 @@ exits 0 aontu proxy registry.aon --session session.json -- python3 server.py <re
   shows 'ran write_note path=plans/q3.md text=Draft author=u_17' ARGUMENT_NOT_ALLOWED INVALID_ARGUMENT ROLE_NOT_ALLOWED
 report "through the proxy, the author is the session's, and a forged author, a stray path and a hidden tool are refused"
 
+series='refund-desk: '
+number=0
+cd "$root/use-cases/refund-desk" || exit
+
+exits 0 python3 demo.py && matches refund-desk.txt
+report "the whole conversation is as recorded"
+
+shows 'order 3, placed by c_lukas, refunded to c_lukas'
+report "a registry that trusts the caller refunds the wrong customer"
+
+shows 'order 3, placed by c_lukas, refunded to c_sofia' PRECONDITION_FAILED 'order 1, placed by c_sofia, refunded to c_sofia'
+report "identity alone still admits another customer's order, and min_changes refuses it"
+
+shows '404 UNKNOWN_QUERY' '400 ARGUMENT_NOT_ALLOWED' '400 MISSING_ARGUMENT' '401 IDENTITY_REQUIRED' '403 SQL_NOT_ACCEPTED'
+report "each of the five refusals has its status"
+
+shows '"required": ["orderId", "reason"]' 'It stops at start-up'
+report "the tool list hides the identity, and an agent with a stale digest stops"
+
+python3 -c 'import sqlite3, sys; sqlite3.connect(sys.argv[1]).executescript(sys.stdin.read())' "$scratch/support.db" <schema.sql &&
+  exits 0 aontu codegen registry.aon --db "$scratch/support.db" --out client/operations.generated.ts --check &&
+  exits 1 aontu codegen earlier/trusting.aon --db "$scratch/support.db" --out client/operations.generated.ts --check
+report "the generated client is current, and stale for another registry"
+
 [ "$failures" = 0 ]
