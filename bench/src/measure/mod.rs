@@ -7,6 +7,7 @@ mod editor;
 mod generate;
 mod proxy;
 mod scale;
+mod serve;
 mod stream;
 
 use crate::{Bench, Outcome};
@@ -23,4 +24,5 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("document", document::measure),
     ("generate", generate::measure),
     ("editor", editor::measure),
+    ("serve", serve::measure),
 ];
