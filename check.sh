@@ -222,7 +222,7 @@ exits 0 aontu tools export --for openai --strict --role agent --check "$root/exp
 report "--check passes a current list and fails another"
 
 exits 0 aontu proxy registry.aon --session session.json -- python3 server.py <requests.jsonl &&
-  cp "$out" "$scratch/answers" && exits 0 sort "$scratch/answers" && matches proxy-answers.jsonl &&
+  cp "$out" "$scratch/answers" && exits 0 env LC_ALL=C sort "$scratch/answers" && matches proxy-answers.jsonl &&
   shows 'ran write_note path=plans/q3.md text=Draft author=u_17' ARGUMENT_NOT_ALLOWED INVALID_ARGUMENT ROLE_NOT_ALLOWED
 report "through the proxy, the author is the session's, and a forged author, a stray path and a hidden tool are refused"
 

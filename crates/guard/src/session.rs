@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::OnceLock;
 
-use aontu_data::{DataError, Format, Item, Kind, Tape, write_json_string};
+use aontu_data::{DataError, DataErrorKind, Format, Item, Kind, Tape, write_json_string};
 
 /// Claims that differ between two tokens of one caller.
 const TOKEN_CLAIMS: [&str; 4] = ["exp", "iat", "jti", "nbf"];
@@ -20,7 +20,7 @@ pub struct Session {
 /// It shows nothing of the session's values.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum SessionError {
-    Malformed { row: usize, col: usize },
+    Malformed { kind: DataErrorKind, row: usize, col: usize },
     NotAnObject,
 }
 
@@ -28,7 +28,7 @@ impl Session {
     pub fn from_json(json: &[u8]) -> Result<Session, SessionError> {
         let malformed = |error: DataError| {
             let (row, col) = aontu_data::position(json, error.offset);
-            SessionError::Malformed { row, col }
+            SessionError::Malformed { kind: error.kind, row, col }
         };
         Session::from_item(Tape::default().read(json, Format::Json).map_err(malformed)?)
     }
@@ -104,8 +104,22 @@ impl fmt::Debug for Session {
 impl fmt::Display for SessionError {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            SessionError::Malformed { row, col } => {
-                write!(out, "the session is not UTF-8 JSON with each key once (line {row}, column {col})")
+            // The reader's own message would quote the text.
+            SessionError::Malformed { kind, row, col } => {
+                let cause = match kind {
+                    DataErrorKind::Encoding => "is not UTF-8",
+                    DataErrorKind::Empty => "is empty",
+                    DataErrorKind::CutOff => "is cut off",
+                    DataErrorKind::TrailingText => "goes on after its value",
+                    DataErrorKind::RepeatedKey => "repeats a key",
+                    DataErrorKind::NumberRange | DataErrorKind::Limit => {
+                        "has too large a number, or too deep a value"
+                    }
+                    DataErrorKind::Syntax | DataErrorKind::Unsupported => {
+                        "is not strict JSON, which has no comments, code fences, single quotes or trailing commas"
+                    }
+                };
+                write!(out, "the session {cause} (line {row}, column {col})")
             }
             SessionError::NotAnObject => out.write_str("the session is not a JSON object"),
         }

@@ -140,3 +140,13 @@ fn a_null_means_absent_only_where_it_could_mean_nothing_else() {
     assert_eq!(strict(r#"{"need":"","other":null}"#), None);
     assert_eq!(desk.code("{}", "t", r#"{"need":"","a":null}"#), "INVALID_ARGUMENT");
 }
+
+#[test]
+fn a_malformed_session_is_explained_without_being_quoted() {
+    for (json, cause) in
+        [("", "empty"), (r#"{"id": secret}"#, "strict JSON"), (r#"{"id": 1, "id": 2}"#, "repeats a key")]
+    {
+        let message = aontu_guard::Session::from_json(json.as_bytes()).unwrap_err().to_string();
+        assert!(message.contains(cause) && !message.contains("secret"), "{message}");
+    }
+}
