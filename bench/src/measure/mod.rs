@@ -5,10 +5,12 @@ mod document;
 mod doors;
 mod editor;
 mod generate;
+mod mcp;
 mod proxy;
 mod scale;
 mod serve;
 mod stream;
+mod trim;
 
 use crate::{Bench, Outcome};
 
@@ -25,4 +27,6 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("generate", generate::measure),
     ("editor", editor::measure),
     ("serve", serve::measure),
+    ("mcp", mcp::measure),
+    ("trim", trim::measure),
 ];

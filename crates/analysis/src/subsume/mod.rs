@@ -19,8 +19,8 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use aontu_data::write_json_string;
-use aontu_eval::{Code, Error, Failure, Model, Path, Shape, Step, Value};
-use aontu_vet::{Checker, Finding, FindingSite, Options, Role, Scratch, Verdict as Vetted};
+use aontu_eval::{Class, Code, Error, Failure, Model, Path, Shape, Step, Value};
+use aontu_vet::{Checker, Finding, FindingSite, Options, Role, Scratch};
 pub use breaking::{BreakingRequest, Mode, breaking};
 use compare::{Comparison, Gap};
 use identical::Identities;
@@ -312,10 +312,18 @@ impl Pair<'_> {
                 .and_then(|(key, name)| with_name(&document, key, name));
             std::iter::once(document).chain(named)
         });
-        spellings.into_iter().find(|document| {
-            specific.check(document.as_bytes(), &mut scratch).is_valid()
-                && general.check(document.as_bytes(), &mut scratch).verdict != Vetted::Valid
-        })
+        for document in spellings {
+            let own = specific.check(document.as_bytes(), &mut scratch);
+            // Each further try could spend the whole budget again.
+            if own.findings.iter().any(|finding| finding.code.class() == Class::Budget) {
+                self.witnesses_left = 0;
+                return None;
+            }
+            if own.is_valid() && !general.check(document.as_bytes(), &mut scratch).is_valid() {
+                return Some(document);
+            }
+        }
+        None
     }
 }
 

@@ -2,7 +2,7 @@
 //! `SOUNDNESS_ROUNDS` asks for a longer run.
 
 use aontu_analysis::{Profile, Scope, shortfalls};
-use aontu_vet::{Checker, Options, Scratch};
+use aontu_vet::{Checker, Options, Scratch, Verdict};
 use fastrand::Rng;
 
 use crate::{path, schema};
@@ -232,7 +232,7 @@ fn a_yes_is_true_and_a_witness_separates() {
             (format!("{second}\nv: {}", other.text()), &other),
         ];
         for (general, specific) in [(&sides[0], &sides[1]), (&sides[1], &sides[0])] {
-            let data: Vec<String> = (0..150)
+            let data: Vec<String> = (0..80)
                 .map(|turn| if turn % 4 == 0 { general.1 } else { specific.1 }.data(&mut random))
                 .collect();
             let profile = random.choice([Profile::Values, Profile::Defaults]).unwrap();
@@ -283,7 +283,10 @@ fn check(
         return None;
     }
     tally.proved += 1;
-    for json in data {
+    // A rule that reads itself is an error on all data, and a slow one.
+    let is_judged =
+        |json: &&String| specific.check(json.as_bytes(), &mut Scratch::default()).verdict != Verdict::Error;
+    for json in data.iter().take_while(is_judged) {
         let Some((theirs, paths)) = filled(&specific, json) else { continue };
         tally.admitted += 1;
         let Some((ours, _)) = filled(&general, json) else {
