@@ -165,7 +165,7 @@ impl Comparison {
     fn adds_no_expression(&mut self, general: &Arm, specific: &[Arm]) -> bool {
         let is_matched = |this: &mut Self, own: &Arm| {
             let is_proved = this.assumed.contains(&(Arc::as_ptr(general.value()), Arc::as_ptr(own.value())));
-            (!general.value().waits() || is_proved || this.identities.same(&general.at, &own.at))
+            (!general.value().may_vary() || is_proved || this.identities.same(&general.at, &own.at))
                 && general
                     .pending
                     .iter()
@@ -378,7 +378,7 @@ impl Comparison {
     }
 
     /// A difference that refuses no data by itself.
-    fn changed(&mut self, code: Code, general: &At, specific: &At, reason: &'static str) {
+    pub(super) fn changed(&mut self, code: Code, general: &At, specific: &At, reason: &'static str) {
         self.add(code, general, specific, reason, true, Vec::new());
     }
 

@@ -103,6 +103,9 @@ impl Comparison {
                 let before = this.gaps.len();
                 if let Some(counterpart) = counterpart {
                     this.position(&member.at, &counterpart.at);
+                    if may_be_absent && this.gaps.len() == before {
+                        this.keeps_supplying(member, counterpart);
+                    }
                 }
                 // A lost default or mark is the reason why the key is now needed, and is reported as that.
                 let is_explained = counterpart.is_some_and(|counterpart| !counterpart.at.optional)
@@ -153,6 +156,26 @@ impl Comparison {
                 let reason = "the container is closed, where it admitted further members";
                 self.refuse(Code::CompatNarrowed, &wanted.at, &own.at, reason, example.into_iter().collect());
             }
+        }
+    }
+
+    /// A default, or a computed value, is lost when its member becomes optional or marked.
+    fn keeps_supplying(&mut self, wanted: &Member, own: &Member) {
+        let is_excused = wanted.at.marks.any() || (wanted.at.optional && !own.at.optional);
+        let is_lost = match (wanted.absence, own.absence) {
+            (Some(Absence::Ignored), Some(Absence::Filled)) => true,
+            (None, Some(Absence::Filled)) | (Some(Absence::Ignored) | None, None) => {
+                is_excused && !own.at.marks.any() && self.fillers.fills(&own.at.value)
+            }
+            _ => false,
+        };
+        if is_lost && self.profile != Profile::Values {
+            self.changed(
+                Code::CompatDefaultChanged,
+                &wanted.at,
+                &own.at,
+                "the member is no longer supplied when it is left out",
+            );
         }
     }
 

@@ -61,8 +61,13 @@ impl Identities {
         let (ours, theirs) = (conditions(general), conditions(specific));
         agenda.extend(ours.iter().zip(&theirs).map(|(one, other)| beside(one, other, true)));
         let templates = match (&general.value.shape, &specific.value.shape) {
+            // Data may mend such a conflict, and its text does not say how.
             (Shape::Conflict(_), Shape::Conflict(_))
-            | (Shape::Absent, Shape::Absent)
+                if !general.value.may_vary() && !specific.value.may_vary() =>
+            {
+                None
+            }
+            (Shape::Absent, Shape::Absent)
             | (Shape::Scalar(_), Shape::Scalar(_))
             | (Shape::Kind(_), Shape::Kind(_)) => None,
             (Shape::Map(one), Shape::Map(other)) => one.template.as_ref().zip(other.template.as_ref()),
@@ -94,7 +99,10 @@ impl Identities {
             (general.member(&one.value, true), specific.member(&other.value, true), true)
         }));
         for (step, _) in general.value.children() {
-            agenda.push((general.child(&step)?, specific.child(&step)?, false));
+            let (general, specific) = (general.child(&step)?, specific.child(&step)?);
+            // A copy of a recursive definition was printed as its name alone.
+            let unread = general.value.name.is_some() || specific.value.name.is_some();
+            agenda.push((general, specific, unread));
         }
         Some(())
     }

@@ -118,15 +118,12 @@ pub fn shortfalls(
         profile,
         scope,
         witnesses_left: MOST_WITNESSES,
+        same_pin: None,
         checkers: None,
     };
     if scope.by.is_some() {
         general.expect_children(&scope.anchor)?;
         specific.expect_children(&scope.anchor)?;
-    }
-    if general.model.hash_form().is_ok_and(|form| specific.model.hash_form().is_ok_and(|other| form == other))
-    {
-        return Ok(Vec::new());
     }
     if scope.by.is_none() {
         return pair.compare(&scope.anchor);
@@ -202,6 +199,7 @@ struct Pair<'p> {
     profile: Profile,
     scope: &'p Scope,
     witnesses_left: usize,
+    same_pin: Option<bool>,
     /// For the general and the specific side, made when the first witness is tried.
     checkers: Option<[Option<Checker>; 2]>,
 }
@@ -218,6 +216,10 @@ impl Pair<'_> {
         let ours = general.place(anchor)?;
         let mut found: Vec<Shortfall> =
             gaps(&ours, &specific.place(anchor)?).iter().map(|gap| self.settle(gap, anchor)).collect();
+        // Two documents with one pin mean the same, even where the walk cannot follow their expressions.
+        if !found.is_empty() && self.is_same_document() {
+            found.retain(|shortfall| shortfall.witness.is_some());
+        }
         if found.iter().all(|shortfall| shortfall.is_decided)
             || !(general.model.reads_data(anchor) || specific.model.reads_data(anchor))
         {
@@ -242,6 +244,13 @@ impl Pair<'_> {
         }
         found.retain(|known| known.is_decided || !decided.contains(&known.finding.path));
         Ok(found)
+    }
+
+    fn is_same_document(&mut self) -> bool {
+        let (general, specific) = (self.general.model, self.specific.model);
+        *self.same_pin.get_or_insert_with(|| {
+            general.hash_form().is_ok_and(|form| specific.hash_form().is_ok_and(|other| form == other))
+        })
     }
 
     fn settle(&mut self, gap: &Gap, anchor: &Path) -> Shortfall {

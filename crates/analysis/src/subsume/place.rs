@@ -81,7 +81,11 @@ impl Place {
         let mut open = vec![Arm { at: self.clone(), pending: Vec::new() }];
         while let Some(Arm { at, mut pending }) = open.pop() {
             let next = match &at.value.shape {
-                Shape::Conflict(_) => continue,
+                Shape::Conflict(_) if !at.value.may_vary() => continue,
+                Shape::Conflict(_) => {
+                    pending.push(at.clone());
+                    at.beside(&Value::top())
+                }
                 Shape::Scalar(_) | Shape::Kind(_) | Shape::Map(_) | Shape::List(_) => {
                     arms.push(Arm { at, pending });
                     continue;

@@ -85,6 +85,7 @@ impl Fillers {
             any_within(value, true, |value| match &value.shape {
                 Shape::Choice(choice) => choice.default().is_some(),
                 Shape::Waiting(_) => !super::expression::only_restricts(value),
+                Shape::Conflict(_) => value.may_vary(),
                 _ => false,
             })
         })
@@ -94,7 +95,7 @@ impl Fillers {
     pub fn waits(&mut self, value: &Arc<Value>) -> bool {
         *self.waits.entry(Arc::as_ptr(value)).or_insert_with(|| {
             any_within(value, false, |value| {
-                matches!(value.shape, Shape::Waiting(_))
+                matches!(value.shape, Shape::Waiting(_) | Shape::Conflict(_)) && value.may_vary()
                     || value
                         .checks
                         .iter()

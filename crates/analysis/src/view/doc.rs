@@ -32,7 +32,7 @@ impl Walk {
     fn below(&mut self, value: &Value, depth: usize) {
         let children = opened(value).children();
         for (index, (step, child)) in children.iter().enumerate() {
-            let size = opened(child).children().len();
+            let size = if child.name.is_some() { 0 } else { opened(child).children().len() };
             let is_cut = size > 0 && depth >= self.deepest;
             let note = match size {
                 0 => leaf(child),
@@ -47,7 +47,7 @@ impl Walk {
             });
             if is_cut {
                 self.elided += size;
-            } else {
+            } else if size > 0 {
                 deeper(depth, || self.below(child, depth + 1));
             }
         }
@@ -69,5 +69,5 @@ fn leaf(value: &Value) -> String {
     if matches!(bare.shape, Shape::Map(_) | Shape::List(_)) {
         (bare.limits, bare.checks) = (None, Vec::new());
     }
-    shorten(&bare.canon(), LONGEST_LEAF)
+    shorten(&bare.name.as_deref().map_or_else(|| bare.canon(), String::from), LONGEST_LEAF)
 }

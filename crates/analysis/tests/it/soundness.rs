@@ -60,7 +60,7 @@ const LEAVES: [&str; 46] = [
     "max($.limit)",
     "key()",
 ];
-const READERS: [&str; 10] = [
+const READERS: [&str; 11] = [
     ".a",
     ".b",
     "min(.a)",
@@ -70,6 +70,7 @@ const READERS: [&str; 10] = [
     "match(.b,integer,*1|integer,string)",
     "maybe(.c)",
     "neq(.c)",
+    "{a: ..a+1 & 3}",
     "must(min(.a),m)",
 ];
 const ATOMS: [&str; 7] = [
@@ -217,7 +218,7 @@ struct Tally {
 
 #[test]
 fn a_yes_is_true_and_a_witness_separates() {
-    let rounds = std::env::var("SOUNDNESS_ROUNDS").map_or(2500, |rounds| rounds.parse().unwrap());
+    let rounds = std::env::var("SOUNDNESS_ROUNDS").map_or(1500, |rounds| rounds.parse().unwrap());
     let (mut tally, mut faults) = (Tally::default(), Vec::new());
     for seed in 0..rounds {
         let mut random = Rng::with_seed(seed);

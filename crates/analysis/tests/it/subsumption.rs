@@ -71,14 +71,20 @@ fn equal_text_that_reads_another_value_is_no_proof() {
         |limit| format!("limit: hide({limit})\nv: {{k: integer, n: match(.k, 1, max($.limit), top)}}");
     let scope = Scope { anchor: path("v"), by: None };
     assert_ne!(subsume(&schema(&with_limit(1)), &schema(&with_limit(2)), &scope, Profile::Values).exit, 0);
+    let revivable = "a: *1|integer, b: 0|{x: ..a+1 & 5}";
+    assert_ne!(compare("a: *1|integer, b: 0", revivable)["verdict"], "subsumes");
+    assert_ne!(compare("a: []|[&: true, 1]", "a: []")["verdict"], "subsumes");
     assert_ne!(compare("R: type(a), l: [&: $.R]", "R: type(a|b), l: [&: $.R]")["verdict"], "subsumes");
 }
 
 #[test]
 fn a_default_is_followed_into_templates_and_out_of_the_schema() {
-    for (general, specific) in
-        [("a: [&: {n: *2|integer}]", "a: [&: {n: *1|integer}]"), ("a: 1", "a: 1, n: *1|integer")]
-    {
+    for (general, specific) in [
+        ("a: [&: {n: *2|integer}]", "a: [&: {n: *1|integer}]"),
+        ("a: 1", "a: 1, n: *1|integer"),
+        ("a: hide(*1)", "a: *1"),
+        ("a?: {n: *1}", "a: {n: *1}"),
+    ] {
         assert_eq!(compare(general, specific)["findings"][0]["code"], "compat_default_changed");
     }
 }

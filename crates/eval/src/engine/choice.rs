@@ -24,6 +24,8 @@ pub(super) struct Branches {
     pub multiplied: bool,
     /// What the trials read, the failed ones included.
     pub taint: Taint,
+    /// An alternative failed only on values that data may change.
+    pub revivable: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -182,8 +184,12 @@ impl Engine<'_> {
         multiplied: bool,
         id: VertexId,
     ) -> Result<Option<Branches>, Arc<Error>> {
-        let mut branches =
-            Branches { all: Vec::with_capacity(candidates.len()), multiplied, taint: Taint::NONE };
+        let mut branches = Branches {
+            all: Vec::with_capacity(candidates.len()),
+            multiplied,
+            taint: Taint::NONE,
+            revivable: false,
+        };
         for Candidate { rank, term, gate } in candidates {
             let holds = self.try_branch(term, rank, false, id, &mut branches)?;
             if let Some((rank_left, gate)) = gate {
@@ -349,6 +355,7 @@ impl Engine<'_> {
         if value.summary.has(Summary::CONFLICT) {
             let errors = value.errors(false);
             if errors.iter().all(|error| error.provisional) {
+                branches.revivable = true;
                 self.taint.add(Taint::UNSURE);
             }
             return errors.into_iter().find(|error| error.code.is_fault()).map_or(Ok(false), Err);
@@ -358,6 +365,7 @@ impl Engine<'_> {
         match nested.as_deref() {
             Some(View::Choice(inner)) => {
                 branches.multiplied |= inner.multiplied;
+                branches.revivable |= inner.revivable;
                 branches.all.extend(
                     inner.all.iter().map(|branch| Branch { implied: implied || branch.implied, ..*branch }),
                 );

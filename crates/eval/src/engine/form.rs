@@ -185,9 +185,14 @@ impl Engine<'_> {
     fn with_expressions(&mut self, forms: &mut Forms, frozen: &Value, id: VertexId) -> Option<Value> {
         let (mut expressions, mut rest, mut known) = (Vec::new(), Vec::new(), Vec::new());
         let mut operands = self.operands_at(id);
+        // Data may bring back an alternative that has failed, so the choice stays as it was written. Those of
+        // several unions are pruned without a record.
+        let may_revive = frozen.may_vary()
+            && matches!(self.view(id).as_deref(), Some(View::Choice(branches)) if branches.revivable || branches.multiplied);
         while let Some(operand) = operands.pop() {
             let stays = |expr: &ExprId| {
-                self.is_open(forms, *expr, operand.scope, id, id)
+                (may_revive && self.program.expr(*expr).uses.has(Uses::CONTEXT))
+                    || self.is_open(forms, *expr, operand.scope, id, id)
                     || (frozen.waits() && self.is_stuck(*expr, operand.scope, id))
             };
             match operand.expr().filter(stays) {
