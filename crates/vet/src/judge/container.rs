@@ -1,21 +1,26 @@
 //! Maps and lists: each member that was sent, then each that was not.
 
+use std::rc::Rc;
+
 use aontu_eval::{Code, Field, List, Map, Site, Value, nearest};
 
 use super::absent::Member;
 use super::{How, Judge, Judged, repair};
 use crate::shared::{Crumb, Fit, Place, fits_exact_length, is_unasked};
 
+const WIDE: usize = 32;
+
 impl Judge<'_> {
     pub(super) fn map(&mut self, value: &Value, map: &Map, place: &Place<'_>, how: How) -> Judged {
         let closed = map.closed.or(how.sealed.then_some(value.site));
-        let mut accounted = vec![false; map.fields.len()];
+        // The indexes of the fields that were sent.
+        let mut accounted = Vec::with_capacity(place.item.len().min(map.fields.len()));
         let (mut fit, mut undeclared) = (Fit::Met, false);
         for (key, item) in place.item.entries() {
             let mut member = place.member(Crumb::Key(key), item);
             let schema = match field_index(map, key, how) {
                 Some(index) => {
-                    accounted[index] = true;
+                    accounted.push(index);
                     member.optional = map.fields[index].optional;
                     Some(&map.fields[index].value)
                 }
@@ -32,6 +37,7 @@ impl Judge<'_> {
                 return Ok(fit);
             }
         }
+        accounted.sort_unstable();
         if let Some(seal) = closed.filter(|_| undeclared) {
             for (key, item) in place.item.entries().filter(|(key, _)| field_index(map, key, how).is_none()) {
                 self.undeclared(
@@ -43,8 +49,12 @@ impl Judge<'_> {
                 )?;
             }
         }
-        for (field, _) in map.fields.iter().zip(accounted).filter(|(_, accounted)| !accounted) {
-            fit = fit.max(self.fill(Member::field(value, field), place, how)?);
+        if accounted.len() == map.fields.len() {
+            return Ok(fit);
+        }
+        for &index in self.expected(value, map).iter().filter(|index| accounted.binary_search(index).is_err())
+        {
+            fit = fit.max(self.fill(Member::field(value, &map.fields[index]), place, how)?);
             if how.stops_at(fit) {
                 break;
             }
@@ -52,22 +62,36 @@ impl Judge<'_> {
         Ok(fit)
     }
 
+    /// The fields whose absence matters. A wide map keeps them, so that each small object costs only its own size.
+    fn expected(&mut self, value: &Value, map: &Map) -> Rc<[usize]> {
+        let find = || {
+            (0..map.fields.len())
+                .filter(|&index| !Member::field(value, &map.fields[index]).may_be_ignored())
+                .collect()
+        };
+        match map.fields.len() {
+            ..WIDE => find(),
+            _ => self.expected.entry(map.fields.as_ptr().addr()).or_insert_with(find).clone(),
+        }
+    }
+
     /// A misspelt key is one mistake, so the key that it was meant to be is not also reported as missing.
     fn undeclared(
         &mut self,
         value: &Value,
         (fields, seal): (&[Field], Site),
-        accounted: &mut [bool],
+        accounted: &mut Vec<usize>,
         place: &Place<'_>,
         how: How,
     ) -> Judged<bool> {
         let Some(Crumb::Key(key)) = place.crumb() else { return Ok(false) };
         self.report(Code::Closed, value, place, how, |_| {
-            let unsent =
-                fields.iter().zip(&*accounted).filter(|(field, sent)| !**sent && !is_unasked(&field.value));
+            let unsent = fields.iter().zip(0..).filter(|(field, index)| {
+                accounted.binary_search(index).is_err() && !is_unasked(&field.value)
+            });
             let meant = nearest(key, unsent.map(|(field, _)| field.key.as_str()));
             if let Some(index) = fields.iter().position(|field| Some(field.key.as_str()) == meant) {
-                accounted[index] = true;
+                accounted.insert(accounted.partition_point(|other| *other < index), index);
             }
             Ok(repair::undeclared(key, meant, fields, seal))
         })
@@ -77,7 +101,13 @@ impl Judge<'_> {
     pub(super) fn undeclared_keys(&mut self, value: &Value, place: &Place<'_>, how: How) -> Judged {
         let mut fit = Fit::Met;
         for (key, item) in place.item.entries().take_while(|_| how.sealed) {
-            self.undeclared(value, (&[], value.site), &mut [], &place.member(Crumb::Key(key), item), how)?;
+            self.undeclared(
+                value,
+                (&[], value.site),
+                &mut Vec::new(),
+                &place.member(Crumb::Key(key), item),
+                how,
+            )?;
             fit = Fit::Conflict;
         }
         Ok(fit)

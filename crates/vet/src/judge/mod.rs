@@ -12,8 +12,11 @@ mod log;
 mod repair;
 
 pub use absent::Member;
+use std::rc::Rc;
+
 use aontu_data::Item;
 use aontu_eval::{Class, Code, Error, Kind, Path, Shape, Value, Waiting, deeper};
+use foldhash::HashMap;
 use log::Remark;
 pub use log::{Log, data_site};
 pub use repair::{deprecation_message, unknown_name};
@@ -40,6 +43,8 @@ pub struct Judge<'j> {
     log: Option<Log<'j>>,
     /// The value was settled for this data, so a conflict in it is the data's doing.
     specialised: bool,
+    /// For each wide map met so far, by the address of its fields: those whose absence matters.
+    expected: HashMap<usize, Rc<[usize]>>,
     depth: usize,
 }
 
@@ -74,7 +79,7 @@ impl How {
 
 impl<'j> Judge<'j> {
     pub fn new(work: &'j mut Workspace, log: Option<Log<'j>>, specialised: bool) -> Judge<'j> {
-        Judge { work, log, specialised, depth: 0 }
+        Judge { work, log, specialised, expected: HashMap::default(), depth: 0 }
     }
 
     pub fn into_log(self) -> Option<Log<'j>> {

@@ -9,6 +9,7 @@ use super::members;
 
 /// Up to this many members, comparing each pair beats hashing.
 const FEW: usize = 6;
+const FIRST_LOOK: usize = 1024;
 
 /// By the members' places in source order.
 #[derive(Clone, Copy, Debug)]
@@ -35,7 +36,7 @@ impl Sightings {
     #[inline(never)]
     fn search(&mut self, container: Item<'_>, key: Option<&str>, steps: &mut u64) -> Option<Clash> {
         let hasher = (container.len() > FEW).then(RandomState::default);
-        let mut lacking = None;
+        let (mut lacking, mut next_look) = (None, FIRST_LOOK);
         self.0.clear();
         for ((_, member), place) in members(container).zip(0..) {
             match key.map_or(Some(member), |key| member.get(key)) {
@@ -44,11 +45,20 @@ impl Sightings {
                 }
                 None => lacking = lacking.or(Some(Clash::Lacks(place as usize))),
             }
+            *steps += 1;
+            // An early repeat in a long list is found without hashing the rest.
+            if self.0.len() == next_look {
+                next_look *= 8;
+                if let Some(repeat) = self.first_repeat(container, steps) {
+                    return Some(repeat);
+                }
+            }
         }
-        if hasher.is_some() {
-            self.0.sort_unstable();
-        }
-        *steps += self.0.len() as u64;
+        self.first_repeat(container, steps).or(lacking)
+    }
+
+    fn first_repeat(&mut self, container: Item<'_>, steps: &mut u64) -> Option<Clash> {
+        self.0.sort_unstable();
         let first_repeat = |alike: &[(u64, u32, u32)]| {
             alike.iter().enumerate().find_map(|(count, &(_, second, id))| {
                 *steps += count as u64;
@@ -58,7 +68,7 @@ impl Sightings {
             })
         };
         let repeat = self.0.chunk_by(|a, b| a.0 == b.0).filter_map(first_repeat).min();
-        repeat.map(|(second, first)| Clash::Repeats { first, second }).or(lacking)
+        repeat.map(|(second, first)| Clash::Repeats { first, second })
     }
 }
 

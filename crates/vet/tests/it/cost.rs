@@ -88,6 +88,15 @@ fn uniqueness_takes_linear_work() {
 }
 
 #[test]
+fn an_early_repeat_ends_the_search() {
+    let (checker, mut scratch) = (checker("T: list() & unique()"), Scratch::default());
+    let data = format!("[{}0]", "0,".repeat(100_000));
+    let repair = checker.check(data.as_bytes(), &mut scratch).findings[0].repair.clone();
+    assert_eq!(repair.as_deref(), Some("Remove item 1, which repeats item 0."));
+    assert!(scratch.steps() < 2000, "{}", scratch.steps());
+}
+
+#[test]
 fn many_mistakes_cost_no_more_memory_than_few() {
     let checker = checker_with(
         "T: [&: close({id: integer, name: string})]",

@@ -61,6 +61,16 @@ fn only_defaults_and_computed_values_are_filled() {
 }
 
 #[test]
+fn a_wide_map_fills_and_misses_like_a_narrow_one() {
+    let fields: String = (100..200).map(|n| format!("d{n}: *1|integer, o{n}?: 1, ")).collect();
+    let checker = checker_with(&format!("T: [&: {{{fields} z: 1}}]"), Options::default());
+    let mut scratch = Scratch::default();
+    assert_eq!(checker.check(br#"[{"z": 1}, {"d199": 2, "z": 1}]"#, &mut scratch).filled().len(), 199);
+    let outcome = checker.check(br#"[{"z": 1}, {"d199": 2}]"#, &mut scratch);
+    assert_eq!(Vec::from_iter(outcome.findings.iter().map(|finding| &finding.path)), ["$.T.1.z"]);
+}
+
+#[test]
 fn atoms_judge_the_value_as_dispatched() {
     assert_answers(
         &Options::default(),
