@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 #![allow(dead_code, reason = "each module uses its own part of the support")]
 
+mod analysis;
 mod command_line;
 mod doors;
 mod fmt;
