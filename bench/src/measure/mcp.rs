@@ -17,11 +17,6 @@ pub fn measure(bench: &Bench) -> Outcome {
     let folder = programs::home().join("../use-cases/agent-tools");
     let guard = fs::read_to_string(folder.join("guard.aon"))?;
     let registry = fs::read_to_string(folder.join("registry.aon"))?;
-    // The table and the lower bounds on lists are more than the reference engine evaluates.
-    let registry = registry.split("# A Markdown table").next().unwrap_or_default();
-    let registry = registry
-        .replace(" & length(min(1)) & unique()", "")
-        .replace("min(1) & max(100)) & unique()", "max(100)) & unique()");
     let schema = guard.replace("@\"./registry.aon\"", &registry);
     let data = fs::read_to_string(folder.join("data/call-search-ok.json"))?;
     let request = |schema: String| {
@@ -29,6 +24,7 @@ pub fn measure(bench: &Bench) -> Outcome {
         json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "vet", "arguments": arguments } }).to_string() + "\n"
     };
     let same = [request(schema.clone())];
+    let reduced = [request(for_reference(&schema))];
     // More texts than the server's cache holds, so that none is found there.
     let edited: Vec<String> = (0..100).map(|edit| request(format!("{schema}# {edit}\n"))).collect();
 
@@ -40,7 +36,7 @@ pub fn measure(bench: &Bench) -> Outcome {
             .programs
             .reference
             .iter()
-            .map(|reference| (Job::new("reference engine", reference).args(["mcp"]), &same[..])),
+            .map(|reference| (Job::new("reference engine", reference).args(["mcp"]), &reduced[..])),
     );
     let times = runs
         .iter()
@@ -54,6 +50,14 @@ pub fn measure(bench: &Bench) -> Outcome {
         row(&[&job.name, &seconds(*time), &ratio(*time, times[0])]);
     }
     Ok(())
+}
+
+/// The schema without what the reference engine cannot evaluate, which only makes its job smaller.
+fn for_reference(schema: &str) -> String {
+    let (before, rest) = schema.split_once("# A Markdown table").unwrap_or((schema, ""));
+    let cuts = [r"(/\\w[\\w.-]*)*", " & length(min(1)) & unique()", " & length(min(1) & max(100))"];
+    let kept = before.to_owned() + rest.find("\nguard:").map_or("", |start| &rest[start..]);
+    cuts.iter().fold(kept, |schema, cut| schema.replace(cut, ""))
 }
 
 /// The median, with one request in flight at a time.

@@ -32,6 +32,8 @@ use crate::{shorten, visible};
 
 /// Witnesses cost two checks each, and a few say enough.
 const MOST_WITNESSES: usize = 50;
+/// Nor is more data than this tried in all, since each witness is a whole document.
+const MOST_BYTES_TRIED: usize = 2 << 20;
 const LEADS_TRIED: usize = 40;
 const STEPS_FLOOR: u64 = 3_000_000;
 const STEPS_PER_WORK: u64 = 20;
@@ -118,6 +120,8 @@ pub fn shortfalls(
         profile,
         scope,
         witnesses_left: MOST_WITNESSES,
+        bytes_left: MOST_BYTES_TRIED,
+        sampler: witness::Sampler::default(),
         same_pin: None,
         checkers: None,
     };
@@ -199,6 +203,8 @@ struct Pair<'p> {
     profile: Profile,
     scope: &'p Scope,
     witnesses_left: usize,
+    bytes_left: usize,
+    sampler: witness::Sampler,
     same_pin: Option<bool>,
     /// For the general and the specific side, made when the first witness is tried.
     checkers: Option<[Option<Checker>; 2]>,
@@ -312,7 +318,8 @@ impl Pair<'_> {
         });
         let (general, specific) = (general.as_ref()?, specific.as_ref()?);
         let mut scratch = Scratch::default();
-        let documents = gap.leads.iter().take(LEADS_TRIED).filter_map(witness::Lead::document);
+        let documents =
+            gap.leads.iter().take(LEADS_TRIED).filter_map(|lead| lead.document(&mut self.sampler));
         let spellings = documents.flat_map(|document| {
             let named = scope
                 .by
@@ -324,12 +331,16 @@ impl Pair<'_> {
         for document in spellings {
             let own = specific.check(document.as_bytes(), &mut scratch);
             // Each further try could spend the whole budget again.
-            if own.findings.iter().any(|finding| finding.code.class() == Class::Budget) {
+            let is_costly = own.findings.iter().any(|finding| finding.code.class() == Class::Budget);
+            self.bytes_left = self.bytes_left.saturating_sub(document.len());
+            if is_costly || self.bytes_left == 0 {
                 self.witnesses_left = 0;
-                return None;
             }
             if own.is_valid() && !general.check(document.as_bytes(), &mut scratch).is_valid() {
                 return Some(document);
+            }
+            if self.witnesses_left == 0 {
+                break;
             }
         }
         None

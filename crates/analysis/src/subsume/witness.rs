@@ -1,6 +1,6 @@
 //! Making data that a value should admit. It is only a guess: whoever shows it has `vet` judge it first.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use aontu_data::{Format, Tape, write_json_string};
@@ -37,6 +37,8 @@ pub struct Sampler {
     steps: usize,
     /// The containers that are being made. Meeting one again is a recursion that would not end.
     open: Vec<*const Value>,
+    /// Witnesses share most of their members, and a search for a string is costly.
+    known: HashMap<(*const Value, usize), Vec<String>>,
 }
 
 /// What is asked of a container beyond what it needs.
@@ -63,8 +65,7 @@ impl Hop {
 
 impl Lead {
     /// The whole document, with the least that the specific side needs around the example.
-    pub fn document(&self) -> Option<String> {
-        let mut sampler = Sampler::default();
+    pub fn document(&self, sampler: &mut Sampler) -> Option<String> {
         self.trail
             .iter()
             .rev()
@@ -75,6 +76,9 @@ impl Lead {
 impl Sampler {
     /// Up to `count` different JSON texts.
     pub fn of(&mut self, value: &Arc<Value>, count: usize) -> Vec<String> {
+        if let Some(samples) = self.known.get(&(Arc::as_ptr(value), count)) {
+            return samples.clone();
+        }
         let mut samples = Vec::new();
         for arm in Place::root(value).arms() {
             for class in Class::ALL.into_iter().filter(|class| class.fits(arm.value())) {
@@ -82,6 +86,10 @@ impl Sampler {
                     samples.extend(self.of_class(arm.value(), class, count - samples.len()));
                 }
             }
+        }
+        // Having none may only be for the recursion that is under way.
+        if !samples.is_empty() {
+            self.known.insert((Arc::as_ptr(value), count), samples.clone());
         }
         samples
     }
