@@ -157,6 +157,12 @@ for id in {1..100}; do call "$id" call-search-ok; done >"$scratch/calls"
 timed exits 0 serve --root . <"$scratch/calls" && [ "$(grep -cF '\"verdict\":\"valid\"' "$out")" = 100 ]
 report "100 vets through one server process took $elapsed s"
 
+twenty_vets() {
+  for _ in {1..20}; do vet search_docs call-search-ok >"$out" || return; done
+}
+timed twenty_vets
+report "20 cold vets, a process each, took $elapsed s"
+
 dispatch_in_python() {
   PATH=$(dirname "$AONTU"):$PATH python3 -B -c 'from dispatcher import dispatch
 for arguments in {"query": "tides"}, {"qeury": "tides"}, {"query": "moons"}:
@@ -164,12 +170,6 @@ for arguments in {"query": "tides"}, {"qeury": "tides"}, {"query": "moons"}:
 }
 exits 0 dispatch_in_python && shows 'found tides' 'Rename the key "qeury"' 'found moons'
 report "the Python dispatcher decides three calls through one process"
-
-twenty_vets() {
-  for _ in {1..20}; do vet search_docs call-search-ok >"$out" || return; done
-}
-timed twenty_vets
-report "20 cold vets, a process each, took $elapsed s"
 
 series='schema-evolution: '
 number=0
