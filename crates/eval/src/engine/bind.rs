@@ -321,19 +321,14 @@ impl<'p> Engine<'p> {
             return;
         }
         for arc in &bound.arcs {
-            let vertex = self.store.vertex(arc.vertex);
-            if sealed.binary_search(&vertex.step).is_ok() || self.exhausted.is_some() {
+            if sealed.binary_search(&self.store.vertex(arc.vertex).step).is_ok() || self.exhausted.is_some() {
                 continue;
             }
-            let site = vertex
-                .conjuncts
-                .iter()
-                .rev()
-                .find_map(Conjunct::expr)
-                .map_or(arc.site, |expr| self.program.site(expr));
             let keys = sealed
                 .iter()
+                .take(if self.may_suggest(sealed.len()) { usize::MAX } else { 0 })
                 .filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
+            let vertex = self.store.vertex(arc.vertex);
             let (detail, note) = match &vertex.step {
                 Step::Key(key) => {
                     (format!("the map is closed, and has no key {key:?}"), did_you_mean(key, keys))
@@ -341,13 +336,12 @@ impl<'p> Engine<'p> {
                 Step::Index(_) => (format!("the list is closed at {} items", sealed.len()), None),
             };
             let error = Error::new(Code::Closed, self.store.path(arc.vertex), detail)
-                .at(site, "")
+                .at(arc.site, "")
                 .at(seal.site, "close()")
                 .with_note(note);
             let error = Error { in_copy: self.store.is_copy(arc.vertex), ..error };
             self.store.edit(arc.vertex).term =
                 Slot::Done(Arc::new(Term { taint: Taint::NONE, ..Term::conflict(error) }));
-            let _ = self.spend(sealed.len() / 8, arc.vertex);
         }
     }
 

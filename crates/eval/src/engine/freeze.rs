@@ -385,6 +385,8 @@ fn decorate(value: &mut Value, term: &Term, taint: Taint) {
     value.computed |= term.computed;
     for part in &term.parts {
         if let Part::Notes(notes) = part {
+            let sizes = notes.meta.iter().map(|(_, note)| note.summary.size);
+            value.summary.size = sizes.fold(value.summary.size, u32::saturating_add);
             value.notes = Some(
                 value
                     .notes

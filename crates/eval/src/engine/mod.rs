@@ -43,6 +43,7 @@ const WORK_FLOOR: u64 = 3_000_000;
 const WORK_PER_NODE: u64 = 200;
 /// How many evaluations may wait on each other, as in a chain of references.
 const MAX_CHAIN: usize = 200_000;
+const MOST_COMPARED: usize = 200_000;
 /// Text is counted as one unit of work for this many bytes.
 const BYTES_PER_WORK: usize = 32;
 
@@ -59,6 +60,8 @@ pub(crate) struct Engine<'p> {
     size_limit: u64,
     /// The first limit that was reached. It ends the evaluation, and no alternative can hide it.
     pub exhausted: Option<Arc<Error>>,
+    /// How many names have been compared with a misspelt one.
+    compared: usize,
 }
 
 /// Why a call gives no value.
@@ -79,7 +82,17 @@ impl<'p> Engine<'p> {
             + data.map_or(0, |data| data.node_count());
         let size_limit = WORK_FLOOR + WORK_PER_NODE * nodes as u64;
         let work_limit = store.work + size_limit;
-        Engine { program, store, data, taint: Taint::NONE, depth: 0, work_limit, size_limit, exhausted: None }
+        Engine {
+            program,
+            store,
+            data,
+            taint: Taint::NONE,
+            depth: 0,
+            work_limit,
+            size_limit,
+            exhausted: None,
+            compared: 0,
+        }
     }
 
     /// Counts work. An error here means that the evaluation is over.
@@ -98,6 +111,14 @@ impl<'p> Engine<'p> {
 
     fn spend_on_text(&mut self, bytes: usize, at: VertexId) -> Result<(), Arc<Error>> {
         self.spend(bytes / BYTES_PER_WORK, at)
+    }
+
+    /// Whether to look among this many names for the one that was meant. Thousands of mistakes among
+    /// thousands of names would take minutes, so only the first ones get a suggestion.
+    fn may_suggest(&mut self, names: usize) -> bool {
+        let may = self.compared < MOST_COMPARED;
+        self.compared = self.compared.saturating_add(names);
+        may
     }
 
     fn work_left(&self) -> usize {

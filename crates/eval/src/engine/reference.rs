@@ -348,7 +348,7 @@ impl Engine<'_> {
                     self.taint.add(Taint::PLACED);
                     return Halt::Stuck;
                 }
-                self.store.work += bound.map_or(0, |bound| bound.arcs.len()) as u64;
+                let bound = bound.filter(|bound| self.may_suggest(bound.arcs.len()));
                 let steps: Vec<_> = bound
                     .iter()
                     .flat_map(|bound| &bound.arcs)

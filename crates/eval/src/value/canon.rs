@@ -29,6 +29,8 @@ struct Printer {
     style: Style,
     /// Each kind is written as the one above it, as `super()` has it.
     lifted: bool,
+    /// A list without a template that is written here has exactly its length.
+    in_alternative: bool,
     level: usize,
     /// The marks of the values around this one, which are not written again.
     marks: Marks,
@@ -251,9 +253,19 @@ impl Printer {
                 self.container(['{', '}'], &map.template, members);
             }
             Shape::List(list) => {
-                self.container(['[', ']'], &list.template, list.items.iter().map(|item| (None, &**item)))
+                // A list keeps its exact length when the alternatives beside it have failed.
+                let is_lone = self.style.wrappers && list.exact && !self.in_alternative;
+                self.out.push_str(if is_lone { "(" } else { "" });
+                self.in_alternative |= is_lone;
+                self.container(['[', ']'], &list.template, list.items.iter().map(|item| (None, &**item)));
+                self.in_alternative &= !is_lone;
+                self.out.push_str(if is_lone { "|nil)" } else { "" });
             }
-            Shape::Choice(choice) => self.choice(choice),
+            Shape::Choice(choice) => {
+                let outer = std::mem::replace(&mut self.in_alternative, true);
+                self.choice(choice);
+                self.in_alternative = outer;
+            }
             Shape::Recursion(recursion) => self.out.push_str(&recursion.text.0),
             Shape::Waiting(waiting) => {
                 let mut texts: Vec<Cow<'_, str>> =
@@ -377,6 +389,7 @@ impl Printer {
         let mut printer = Printer {
             style,
             lifted,
+            in_alternative: true,
             level: self.level,
             marks: self.marks,
             numbers: self.numbers.clone(),

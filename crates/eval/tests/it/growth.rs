@@ -114,12 +114,24 @@ fn a_long_chain_needs_no_large_stack() {
 }
 
 #[test]
+fn only_the_first_of_very_many_misspellings_get_a_suggestion() {
+    let declared = each(5000, |n| format!("key{n}?: 1"));
+    let mistakes = [each(5000, |n| format!("m: kez{n}: 1")), each(5000, |n| format!("v{n}: $.m.kez{n}"))];
+    for mistakes in mistakes {
+        let errors = load(&format!("m: close({{{declared}}})\n{mistakes}")).unwrap_err().errors;
+        assert!(errors.iter().all(|error| error.code.class() != Class::Budget), "{}", errors[0]);
+        assert!(errors[0].note.is_some() && errors[errors.len() - 1].note.is_none());
+    }
+}
+
+#[test]
 fn doubling_ends_in_a_budget_error() {
     let doubled = |first: &str, next: fn(usize) -> String| {
         format!("k0: {first}\n{}", each(60, |n| format!("k{}: {}", n + 1, next(n))))
     };
     ends_in_a_budget_error(&doubled("{v: 1}", |n| format!("[$.k{n}, $.k{n}]")));
     ends_in_a_budget_error(&doubled("{v: key()}", |n| format!("[$.k{n}, $.k{n}]")));
+    ends_in_a_budget_error(&doubled("1", |n| format!("meta([1], {{default: [$.k{n}, $.k{n}]}})")));
     ends_in_a_budget_error(&doubled("text", |n| format!("$.k{n} + $.k{n}")));
     ends_in_a_budget_error(&doubled("[1]", |n| format!("$.k{n} + $.k{n}")));
     ends_in_a_budget_error(&doubled("ab", |n| format!("rep($.k{n}, \"\", $.k{n})")));
