@@ -1,7 +1,75 @@
 //! The aontu schema-constraint language, and a guardrail for the tool calls of AI agents.
+//!
+//! With `default-features = false` this builds neither the HTTP server nor the language server, and so no
+//! async runtime and no SQLite.
+//!
+//! # Load and generate
+//!
+//! ```
+//! use aontu::{Layout, Model, NoIncludes, Source};
+//!
+//! let text = "port: *8080 | integer & min(1024), url: \"http://localhost:\" + .port";
+//! let model = Model::load(Source::new("app.aon", text), &mut NoIncludes)?;
+//! let json = model.generate(Layout::Compact).ok();
+//! assert_eq!(json.as_deref(), Some(r#"{"port":8080,"url":"http://localhost:8080"}"#));
+//! # Ok::<(), aontu::Failure>(())
+//! ```
+//!
+//! A [`FileLoader`] in place of [`NoIncludes`] reads includes from disk.
+//!
+//! # Check data
+//!
+//! A [`Checker`] is `Send + Sync`. With one [`Scratch`] for each thread, a valid call allocates nothing.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use aontu::{Checker, Model, NoIncludes, Options, Path, Scratch, Source, Verdict};
+//!
+//! let schema = Source::new("tools.aon", "search: close({ query: string, limit?: integer & max(50) })");
+//! let model = Arc::new(Model::load_schema(schema, &mut NoIncludes)?);
+//! let checker = Checker::new(model, Path::parse("$.search")?, Options::default())?;
+//! let mut scratch = Scratch::default();
+//!
+//! assert_eq!(checker.check(br#"{"query": "tides"}"#, &mut scratch).verdict, Verdict::Valid);
+//! let refused = checker.check(br#"{"query": "tides", "limit": 90}"#, &mut scratch);
+//! assert_eq!(refused.verdict, Verdict::Invalid);
+//! assert_eq!(refused.findings[0].actual.as_deref(), Some("90"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! # Guard calls
+//!
+//! [`guard`] adds the rest of a registry's policy: roles, identity, approval and rate limits.
 
+#[doc(hidden)]
 pub mod cli;
 
-pub use aontu_eval::{Algorithm, Error, Failure, Layout, Loader, Model, NoIncludes, Path, Source};
+pub use aontu_data::{Format, Item, Tape};
+pub use aontu_eval::{
+    Algorithm, Code, Error, Failure, Layout, LoadError, Loader, Model, NoIncludes, Path, Source,
+};
 pub use aontu_files::{FileLoader, Includes, Trust};
 pub use aontu_vet::{Checker, Filling, Finding, Options, Outcome, Scratch, Verdict};
+
+/// One decision for each tool call, from a registry and a session.
+///
+/// ```
+/// use aontu::guard::{Call, Decision, Gate, RefusalCode, Registry, Scratch, Session};
+/// use aontu::{NoIncludes, Source};
+///
+/// let text = "argschemas: purge: close({}), tools: purge: allowed_roles: [admin]";
+/// let registry = Registry::load(Source::new("tools.aon", text), &mut NoIncludes)?;
+/// let session = Session::from_json(br#"{"role": "agent"}"#)?;
+///
+/// let mut scratch = Scratch::default();
+/// let decision = Gate::default().decide(&registry, &session, Call::new("purge", None), &mut scratch);
+/// assert!(matches!(decision, Decision::Refuse(refusal) if refusal.code == RefusalCode::RoleNotAllowed));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub mod guard {
+    pub use aontu_guard::{
+        Approval, Audit, Buckets, Call, Decision, Gate, Refusal, RefusalCode, Registry, Scratch, Session,
+        SessionError, Tool, Vetted,
+    };
+}
