@@ -1,0 +1,46 @@
+#!/usr/bin/env bash
+# Installs the committed tree in the two ways that users can, and runs each executable outside the checkout.
+# shellcheck disable=SC2016 # A `$` in single quotes starts a path in a document.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+checkout=$PWD
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+
+# It admits a good call and refuses a bad one.
+works() (
+  cd "$(mktemp -d -p "$scratch")"
+  echo 'tools: search: close({ tool: search, limit: integer & max(9) })' >tools.aon
+  echo '{"tool": "search", "limit": 1}' | "$1/bin/aontu" vet --at '$.tools' --by tool tools.aon -
+  refusal=$(echo '{"tool": "search", "limit": 10}' | "$1/bin/aontu" vet --at '$.tools' --by tool tools.aon -) && exit 1
+  grep -q 'verdict: invalid' <<<"$refusal"
+  "$1/bin/aontu" help language >/dev/null
+  "$1/bin/aontu-mcp" </dev/null
+)
+
+# These builds are not optimised: the release profile has its own step.
+install=(cargo install --quiet --debug --target-dir "$scratch/target")
+
+"${install[@]}" --locked --root "$scratch/from-git" --git "file://$checkout" --rev "$(git rev-parse HEAD)" aontu
+works "$scratch/from-git"
+
+cargo package --quiet --locked --workspace --no-verify --allow-dirty --target-dir "$scratch/packaged"
+mkdir "$scratch/unpacked"
+cd "$scratch/unpacked"
+patches=()
+for archive in "$scratch"/packaged/package/*.crate; do
+  folder=$(basename "$archive" .crate)
+  name=${folder%-*}
+  tar -xzf "$archive"
+  mv "$folder" "$name"
+  # The packages name each other by version, and none is published.
+  [ "$name" = aontu ] || patches+=(--config "patch.crates-io.$name.path='$PWD/$name'")
+done
+cp "$checkout/Cargo.lock" aontu/
+"${install[@]}" --root "$scratch/from-package" --path aontu "${patches[@]}"
+works "$scratch/from-package"
+
+# A program that embeds only the checker builds no server.
+cd "$checkout"
+embedded=$(cargo tree --locked --package aontu --no-default-features --edges normal,build --prefix none)
+if grep -E '^(tokio|rusqlite|axum|lsp-server) ' <<<"$embedded"; then exit 1; fi

@@ -1,0 +1,13 @@
+- id: aontu-fmt
+  name: aontu fmt
+  description: Fails if a document is not in the standard form.
+  entry: aontu fmt --check
+  language: system
+  files: (?i)\.(aon|aontu)$
+
+- id: aontu-vet
+  name: aontu vet
+  description: Checks data files. Give the schema as the last of `args`, and the data as `files`.
+  entry: aontu vet
+  language: system
+  files: (?i)\.(json|jsonl|ndjson|ya?ml|toml)$
