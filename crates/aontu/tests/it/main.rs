@@ -3,6 +3,7 @@
 
 mod analysis;
 mod command_line;
+mod docs;
 mod doors;
 mod fmt;
 mod help;
