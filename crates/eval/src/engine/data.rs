@@ -98,7 +98,14 @@ impl<'p> Engine<'p> {
             Some(View::Container(bound)) => bound.templates.clone(),
             _ => Vec::new(),
         };
-        Some(self.add_member(id, step.clone(), member.id(), &templates))
+        // A template may read the very member that it meets, as `{&: max(.limit)}` does at `limit`.
+        let written = |conjunct: &Conjunct| (conjunct.expr(), conjunct.scope);
+        let under_way = self.members_under_way.iter().copied().find(|other| {
+            let other = self.store.vertex(*other);
+            (other.parent, other.data) == (Some(id), Some(member.id()))
+                && other.conjuncts.iter().map(written).eq(templates.iter().map(written))
+        });
+        Some(under_way.unwrap_or_else(|| self.add_member(id, step.clone(), member.id(), &templates)))
     }
 
     pub(super) fn add_member(

@@ -19,7 +19,10 @@ impl Engine<'_> {
             Slot::Fresh => {
                 self.store.edit(id).term = Slot::Busy;
                 let outer = std::mem::replace(&mut self.taint, Taint::NONE);
+                let under_way = self.members_under_way.len();
+                self.members_under_way.extend((self.store.vertex(id).role == Role::Member).then_some(id));
                 let mut term = self.meet_conjuncts(id);
+                self.members_under_way.truncate(under_way);
                 term.taint.add(std::mem::replace(&mut self.taint, outer));
                 let term = Arc::new(term);
                 self.store.edit(id).term = Slot::Done(term.clone());

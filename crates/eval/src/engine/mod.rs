@@ -62,6 +62,8 @@ pub(crate) struct Engine<'p> {
     pub exhausted: Option<Arc<Error>>,
     /// How many names have been compared with a misspelt one.
     compared: usize,
+    /// The members that only data names, and whose terms are being worked out.
+    members_under_way: Vec<VertexId>,
 }
 
 /// Why a call gives no value.
@@ -92,6 +94,7 @@ impl<'p> Engine<'p> {
             size_limit,
             exhausted: None,
             compared: 0,
+            members_under_way: Vec::new(),
         }
     }
 

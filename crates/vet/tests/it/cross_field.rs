@@ -21,6 +21,11 @@ fn references_read_what_was_sent() {
         ("lo:integer hi:integer&min(.lo)", r#"{"lo":5,"hi":1}"#, Invalid),
         ("lo:integer&max(.hi) hi:integer&min(.lo)", r#"{"lo":5,"hi":1}"#, Invalid),
         ("lo:integer&max(.hi) hi:integer&min(.lo)", r#"{"lo":1,"hi":5}"#, Valid),
+        ("&:integer&max(.b)", r#"{"a":1,"b":2}"#, Valid),
+        ("&:integer&max(.b)", r#"{"a":3,"b":2}"#, Invalid),
+        ("&:integer&min(.a)&max(.b)", r#"{"a":1,"b":3,"c":2}"#, Valid),
+        ("&:integer&min(.a)&max(.b)", r#"{"a":1,"b":3,"c":4}"#, Invalid),
+        ("&:integer&min(.a)&max(.b)", r#"{"a":3,"b":1}"#, Invalid),
         ("%cap=integer&max($.limit) limit:integer n:%cap", r#"{"limit":3,"n":4}"#, Invalid),
         ("Def:type(integer&max($.limit)) limit:*100|integer n:$.Def", r#"{"limit":3,"n":4}"#, Invalid),
         (
