@@ -11,6 +11,7 @@ mod scale;
 mod serve;
 mod stream;
 mod trim;
+mod verbs;
 
 use crate::{Bench, Outcome};
 
@@ -29,4 +30,5 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("serve", serve::measure),
     ("mcp", mcp::measure),
     ("trim", trim::measure),
+    ("verbs", verbs::measure),
 ];
