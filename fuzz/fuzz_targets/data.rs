@@ -11,7 +11,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         item.write_json(&mut json);
         // A list of records is one level deeper than any of them.
         if format != Format::Jsonl {
-            assert!(second.read(json.as_bytes(), Format::Json).is_ok_and(|again| again == item), "{format:?}: {json}");
+            assert!(
+                second.read(json.as_bytes(), Format::Json).is_ok_and(|again| again == item),
+                "{format:?}: {json}"
+            );
         }
     }
 });

@@ -9,7 +9,11 @@ const DATA: &[u8] = br#"{"a": 1, "b": {"a": [1, {"b": "x"}], "c": null}, "c": ["
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(formatted) = aontu_syntax::format(text) {
-        assert_eq!(aontu_syntax::format(&formatted).ok().as_ref(), Some(&formatted), "formatting is not idempotent");
+        assert_eq!(
+            aontu_syntax::format(&formatted).ok().as_ref(),
+            Some(&formatted),
+            "formatting is not idempotent"
+        );
     }
     let Ok(model) = Model::load_schema(Source::new("fuzz.aon", text), &mut NoIncludes) else { return };
     let root = Path::default();
