@@ -268,6 +268,8 @@ impl Engine<'_> {
             .add_links(&mut value, term, id)
             .and_then(|()| self.add_checks(&mut value, term, id, &mut waiting))
         {
+            // An author's mistake inside must not vanish with the alternative that holds it.
+            let error = value.fault().unwrap_or(error);
             return Value {
                 summary: value.summary.with(Value::conflict(error.clone()).summary),
                 ..Value::conflict(error)

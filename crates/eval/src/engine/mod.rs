@@ -41,8 +41,11 @@ use crate::{Code, Error, Site, deeper};
 /// The work that any document may do, and what each expression and each node of data adds to it.
 const WORK_FLOOR: u64 = 3_000_000;
 const WORK_PER_NODE: u64 = 200;
+/// What is worked out from data stays in memory until it is judged, at some 50 bytes for each unit of work.
+const MOST_WORK_FOR_DATA: u64 = 16_000_000;
 /// How many evaluations may wait on each other, as in a chain of references.
 const MAX_CHAIN: usize = 200_000;
+/// How many names are compared with misspelt ones in one evaluation.
 const MOST_COMPARED: usize = 200_000;
 /// Text is counted as one unit of work for this many bytes.
 const BYTES_PER_WORK: usize = 32;
@@ -79,10 +82,9 @@ type Flow<T> = Result<T, Halt>;
 
 impl<'p> Engine<'p> {
     pub fn new(program: &'p Program, store: &'p mut Store, data: Option<Item<'p>>) -> Self {
-        let nodes = program.size()
-            + program.sources.size() / BYTES_PER_WORK
-            + data.map_or(0, |data| data.node_count());
-        let size_limit = WORK_FLOOR + WORK_PER_NODE * nodes as u64;
+        let nodes = program.size() + program.sources.size() / BYTES_PER_WORK;
+        let for_data = WORK_PER_NODE * data.map_or(0, |data| data.node_count()) as u64;
+        let size_limit = WORK_FLOOR + WORK_PER_NODE * nodes as u64 + for_data.min(MOST_WORK_FOR_DATA);
         let work_limit = store.work + size_limit;
         Engine {
             program,

@@ -16,6 +16,13 @@ fn holds(cases: &[(&str, &str, Verdict)]) {
 }
 
 #[test]
+fn a_dangling_reference_in_a_failed_alternative_breaks_the_schema() {
+    let schema = aontu_eval::Source::new("s.aon", "v: {a?: 1} | ([.b, top, 1.0] & length(2))");
+    let failure = aontu_eval::Model::load_schema(schema, &mut aontu_eval::NoIncludes).unwrap_err();
+    assert_eq!(failure.errors[0].code, aontu_eval::Code::NoPath);
+}
+
+#[test]
 fn references_read_what_was_sent() {
     holds(&[
         ("lo:integer hi:integer&min(.lo)", r#"{"lo":5,"hi":1}"#, Invalid),
