@@ -92,7 +92,8 @@ impl Writer {
             let refusal = Stop::Sqlite(error).refusal(&first[0].call.operation);
             let queued = (refusal.code == Code::WriteOverloaded)
                 .then(|| self.arrived.drain(..).chain(self.jobs.try_iter()));
-            let others = queued.into_iter().flatten();
+            // Taken before any is answered, or a caller's retry could be refused without an attempt.
+            let others: Vec<Job> = queued.into_iter().flatten().collect();
             first.into_iter().chain(others).for_each(|job| job.answer(Err(refusal.clone())));
             return;
         }
