@@ -33,8 +33,9 @@ pub fn declarations(registry: &Registry) -> Result<Vec<Declaration>, Fault> {
 }
 
 fn declaration(tool: &Tool) -> Declaration {
-    let mut fields = Vec::new();
-    declared_fields(&tool.arguments, 0, &mut fields);
+    let mut fields = tool.arguments.declared_fields();
+    // A marked field is no argument.
+    fields.retain(|field| !field.value.marks.any());
     fields.sort_by_key(|field| field.site);
     let mut arguments: Vec<Argument> = Vec::new();
     for Field { key, value, .. } in fields {
@@ -51,25 +52,6 @@ fn declaration(tool: &Tool) -> Declaration {
         identities: tool.from_identity.iter().map(|filled| filled.argument.to_string()).collect(),
         min_changes: tool.min_changes.unwrap_or(0),
         timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),
-    }
-}
-
-/// The fields of the schema and of each alternative of it. A marked one is no argument.
-fn declared_fields(schema: &Value, depth: usize, fields: &mut Vec<Field>) {
-    let mut descend = |inner: &Value| deeper(depth, || declared_fields(inner, depth + 1, fields));
-    match &schema.shape {
-        Shape::Choice(choice) => choice.written().for_each(|alternative| descend(&alternative.value)),
-        Shape::Waiting(waiting) => descend(&waiting.known),
-        Shape::Recursion(recursion) if depth == 0 => {
-            recursion.target().iter().for_each(|inner| descend(inner))
-        }
-        Shape::Map(map) => fields.extend(map.fields.iter().filter(|field| !field.value.marks.any()).cloned()),
-        Shape::Recursion(_)
-        | Shape::Conflict(_)
-        | Shape::Absent
-        | Shape::Scalar(_)
-        | Shape::Kind(_)
-        | Shape::List(_) => {}
     }
 }
 

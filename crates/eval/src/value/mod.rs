@@ -349,6 +349,31 @@ impl Value {
         }
     }
 
+    /// The fields that this schema, or some alternative of it, has at its own level.
+    pub fn declared_fields(&self) -> Vec<Field> {
+        let mut fields = Vec::new();
+        self.gather_fields(0, &mut fields);
+        fields
+    }
+
+    fn gather_fields(&self, depth: usize, fields: &mut Vec<Field>) {
+        let mut descend = |inner: &Value| crate::deeper(depth, || inner.gather_fields(depth + 1, fields));
+        match &self.shape {
+            Shape::Map(map) => fields.extend(map.fields.iter().cloned()),
+            Shape::Choice(choice) => choice.written().for_each(|alternative| descend(&alternative.value)),
+            Shape::Waiting(waiting) => waiting.known.gather_fields(depth, fields),
+            Shape::Recursion(recursion) if depth == 0 => {
+                recursion.target().iter().for_each(|inner| descend(inner))
+            }
+            Shape::Recursion(_)
+            | Shape::Conflict(_)
+            | Shape::Absent
+            | Shape::Scalar(_)
+            | Shape::Kind(_)
+            | Shape::List(_) => {}
+        }
+    }
+
     pub fn descendant(self: &Arc<Self>, path: &Path) -> Option<&Arc<Value>> {
         path.steps().iter().try_fold(self, |value, step| value.child(step))
     }

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use aontu_data::Decimal;
-use aontu_eval::{Class, Error, Field, Layout, MAX_ERRORS, Map, Model, Shape, Text, Value, deeper, nearest};
+use aontu_eval::{Class, Error, Field, Layout, MAX_ERRORS, Map, Model, Shape, Text, Value, nearest};
 
 use super::fields::{At, Read, is_unset};
 use super::{IdentityArgument, RateLimit, SideEffect, Tool, spelling};
@@ -187,8 +187,7 @@ fn sql(at: &At<'_>) -> Read<Vec<Text>> {
 }
 
 fn from_identity(at: &At<'_>, schema: &Value) -> Read<Vec<IdentityArgument>> {
-    let mut declared = Vec::new();
-    declared_keys(schema, 0, &mut declared);
+    let declared: Vec<Text> = schema.declared_fields().into_iter().map(|field| field.key).collect();
     let filled = |field: &Field| {
         let at = at.child(&field.key, &field.value);
         // Were a misspelt name taken, the caller would go on choosing the real argument.
@@ -201,26 +200,6 @@ fn from_identity(at: &At<'_>, schema: &Value) -> Read<Vec<IdentityArgument>> {
         Ok(IdentityArgument { argument: field.key.clone(), session_field: at.text()? })
     };
     at.map()?.fields.iter().filter(|field| !is_unset(field)).map(filled).collect()
-}
-
-/// The keys that the schema, or some alternative of it, names at its own level.
-fn declared_keys(schema: &Value, depth: usize, keys: &mut Vec<Text>) {
-    match &schema.shape {
-        Shape::Map(map) => keys.extend(map.fields.iter().map(|field| field.key.clone())),
-        Shape::Choice(choice) => {
-            choice.written().for_each(|one| deeper(depth, || declared_keys(&one.value, depth + 1, keys)))
-        }
-        Shape::Waiting(waiting) => declared_keys(&waiting.known, depth, keys),
-        Shape::Recursion(recursion) if depth == 0 => {
-            recursion.target().iter().for_each(|target| declared_keys(target, 1, keys))
-        }
-        Shape::Recursion(_)
-        | Shape::Conflict(_)
-        | Shape::Absent
-        | Shape::Scalar(_)
-        | Shape::Kind(_)
-        | Shape::List(_) => {}
-    }
 }
 
 fn suggestion<'n>(word: &str, names: impl Iterator<Item = &'n Text>) -> Option<String> {
