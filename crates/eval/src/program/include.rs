@@ -223,6 +223,8 @@ impl Lowerer<'_> {
             exports: Vec::new(),
             declares: false,
         };
+        // Schemas have about one expression in five bytes, and growing the table would copy it each time.
+        self.program.exprs.reserve((file.text.len() / 4).min(1 << 20));
         let value = match aontu_syntax::parse(&file.text) {
             Ok(tree) => self.top_level(&tree, &mut scope),
             Err(errors) => {
