@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use super::bind::{Bound, View};
 use super::choice::Branches;
 use super::store::Slot;
-use super::term::{Base, CopyOf, Deferred, Part, Taint, Term};
+use super::term::{Base, Candidate, CopyOf, Deferred, Part, Taint, Term};
 use super::{Conjunct, Engine, Flags, Role, VertexId};
 use crate::program::{ExprId, ExprKind, Origin};
 use crate::value::{Summary, Written};
@@ -62,6 +62,9 @@ impl Engine<'_> {
         if let Some(shared) = term.copy_of.and_then(|copy| self.share(copy, &term, id)) {
             return shared;
         }
+        if let Some(value) = freeze_enum(&term) {
+            return Arc::new(value);
+        }
         let mark = (!term.parts.is_empty() && matches!(self.store.vertex(id).view, Slot::Fresh))
             .then(|| self.store.mark());
         let mut taint = term.taint;
@@ -76,15 +79,7 @@ impl Engine<'_> {
                 let value = self.freeze_container(bound, term.site, id);
                 self.add_parts(value, &term, id)
             }
-            Some(View::Leaf) | None => {
-                let value = match &term.base {
-                    Base::Conflict(error) => Value::conflict(error.clone()),
-                    Base::Absent => Value::new(Shape::Absent, term.site),
-                    Base::Scalar(scalar) => Value::new(Shape::Scalar(scalar.clone()), term.site),
-                    Base::Kind(kind) | Base::Container(kind) => Value::new(Shape::Kind(*kind), term.site),
-                };
-                self.add_parts(value, &term, id)
-            }
+            Some(View::Leaf) | None => self.add_parts(leaf(&term), &term, id),
         };
         decorate(&mut value, &term, taint);
         if let Some(mark) = mark {
@@ -378,6 +373,41 @@ fn join(mut texts: Vec<Written>) -> Written {
     texts.sort();
     texts.dedup();
     Written(crate::value::meet_of(&texts).into())
+}
+
+/// A few different scalars with at most one default, which most choices are, need no trials.
+fn freeze_enum(term: &Term) -> Option<Value> {
+    let options = term.sole_choice().filter(|options| options.flat)?;
+    let candidates = options.candidates.as_slice();
+    let is_new_scalar = |(index, one): (usize, &Candidate)| {
+        let Base::Scalar(scalar) = &one.term.base else { return false };
+        let is_twin = |other: &Candidate| {
+            (one.rank > 0 && other.rank > 0)
+                || matches!(&other.term.base, Base::Scalar(other) if other == scalar)
+        };
+        one.gate.is_none() && !candidates[..index].iter().any(is_twin)
+    };
+    if !(2..=16).contains(&candidates.len()) || !candidates.iter().enumerate().all(is_new_scalar) {
+        return None;
+    }
+    let alternative = |Candidate { rank, term, .. }: &Candidate| {
+        let mut value = leaf(term);
+        decorate(&mut value, term, term.taint);
+        Alternative { rank: *rank, implied: false, value: Arc::new(value) }
+    };
+    let alternatives = candidates.iter().map(alternative).collect();
+    let mut value = Value::new(Shape::Choice(Choice { alternatives, multiplied: false }), term.site);
+    decorate(&mut value, term, term.taint);
+    Some(value)
+}
+
+fn leaf(term: &Term) -> Value {
+    match &term.base {
+        Base::Conflict(error) => Value::conflict(error.clone()),
+        Base::Absent => Value::new(Shape::Absent, term.site),
+        Base::Scalar(scalar) => Value::new(Shape::Scalar(scalar.clone()), term.site),
+        Base::Kind(kind) | Base::Container(kind) => Value::new(Shape::Kind(*kind), term.site),
+    }
 }
 
 /// Marks, notes, and what the term has read.
