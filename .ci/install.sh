@@ -21,7 +21,12 @@ works() (
 # These builds are not optimised: the release profile has its own step.
 install=(cargo install --quiet --debug --target-dir "$scratch/target")
 
-"${install[@]}" --locked --root "$scratch/from-git" --git "file://$checkout" --rev "$(git rev-parse HEAD)" aontu
+# A repository of its own, since the checkout may be a shallow clone that cannot be fetched from.
+git init --quiet "$scratch/repository"
+git archive HEAD | tar -xC "$scratch/repository"
+git -C "$scratch/repository" add --all --force
+git -C "$scratch/repository" -c user.name=ci -c user.email=ci@example.invalid commit --quiet --message tree
+"${install[@]}" --locked --root "$scratch/from-git" --git "file://$scratch/repository" aontu
 works "$scratch/from-git"
 
 cargo package --quiet --locked --workspace --no-verify --allow-dirty --target-dir "$scratch/packaged"
