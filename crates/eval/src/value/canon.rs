@@ -253,13 +253,19 @@ impl Printer {
                 self.container(['{', '}'], &map.template, members);
             }
             Shape::List(list) => {
-                // A list keeps its exact length when the alternatives beside it have failed.
-                let is_lone = self.style.wrappers && list.exact && !self.in_alternative;
-                self.out.push_str(if is_lone { "(" } else { "" });
-                self.in_alternative |= is_lone;
+                // Only an alternative without a template has an exact length, so the hash form writes one.
+                let is_held =
+                    self.style.wrappers && list.exact && (list.template.is_some() || !self.in_alternative);
+                let outer = self.in_alternative;
+                self.in_alternative |= is_held && list.template.is_none();
+                self.out.push_str(if is_held { "(" } else { "" });
                 self.container(['[', ']'], &list.template, list.items.iter().map(|item| (None, &**item)));
-                self.in_alternative &= !is_lone;
-                self.out.push_str(if is_lone { "|nil)" } else { "" });
+                self.in_alternative = outer;
+                match list.template {
+                    _ if !is_held => {}
+                    Some(_) => self.out.extend(["&([", &vec!["top"; list.items.len()].join(","), "]|nil))"]),
+                    None => self.out.push_str("|nil)"),
+                }
             }
             Shape::Choice(choice) => {
                 let outer = std::mem::replace(&mut self.in_alternative, true);
