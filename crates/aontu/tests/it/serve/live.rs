@@ -94,3 +94,18 @@ fn a_reader_that_falls_behind_holds_up_nobody_and_skips_to_the_present() {
     let behind = std::iter::repeat_with(|| count(slow.receive())).take_while(|seen| *seen < COMMITS).count();
     assert!(behind < COMMITS / 2, "{behind} frames were queued");
 }
+
+#[test]
+fn a_subscription_past_the_servers_limit_is_overloaded_until_one_ends() {
+    let folder = shop();
+    let server = Server::start(&folder, &[]);
+    let orders = |id: &str| subscribe(id, "orders", &json!({}));
+    let mut sockets: Vec<_> = (0..64).map(|_| server.socket("sofia")).collect();
+    for socket in &mut sockets {
+        (0..64).for_each(|id| assert_eq!(socket.ask(&orders(&id.to_string()))["type"], "subscribed"));
+    }
+    let mut late = server.socket("sofia");
+    assert_eq!(late.ask(&orders("late"))["error"]["code"], "OVERLOADED");
+    assert_eq!(sockets[0].ask(&json!({"type": "unsubscribe", "id": "0"}))["type"], "unsubscribed");
+    assert_eq!(late.ask(&orders("late"))["type"], "subscribed");
+}

@@ -137,3 +137,12 @@ fn last_insert_rowid_never_names_the_row_of_an_earlier_call() {
     assert_eq!(server.http("sofia").call("execute/follow", r#"{"n":0}"#).status, 200);
     assert_eq!(numbers(&folder, "SELECT order_id FROM notes"), [3]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_that_cannot_be_audited_is_an_internal_error_and_does_not_run() {
+    let folder = shop();
+    let server = Server::start(&folder, &["--audit", "/dev/full"]);
+    assert_eq!(server.http("sofia").call("execute/transfer", r#"{"n":1}"#).outcome(), "500 INTERNAL_ERROR");
+    assert!(numbers(&folder, "SELECT n FROM debits").is_empty());
+}
