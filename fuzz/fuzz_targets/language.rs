@@ -15,6 +15,11 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
             "formatting is not idempotent"
         );
     }
+    let hash_form =
+        |text: &str| Model::load(Source::new("fuzz.aon", text), &mut NoIncludes).ok()?.hash_form().ok();
+    if let Some(form) = hash_form(text) {
+        assert_eq!(hash_form(&form).as_ref(), Some(&form), "the hash form does not read back");
+    }
     let Ok(model) = Model::load_schema(Source::new("fuzz.aon", text), &mut NoIncludes) else { return };
     let root = Path::default();
     let _ = (model.canon(), model.hash_form(), model.generate(Layout::Pretty), model.why(&root.join("a")));

@@ -273,7 +273,8 @@ codes! {
         "The path or alias names nothing. Check its spelling; wrap a reference in `maybe(...)` if its \
          target may be absent."
     PathCycle "path_cycle" Reference
-        "References lead to each other and never reach a value. Give one of them a value."
+        "References lead to each other and never reach a value, or a value is its own alternative, default \
+         or condition. Give one of them a value."
     UnknownFunction "unknown_function" Reference
         "There is no function of this name. A word followed by `(` is a call, so quote it if it is meant as \
          text."

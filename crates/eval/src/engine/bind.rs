@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 use super::store::{Frame, FrameId, Slot, Store};
@@ -263,13 +264,29 @@ impl<'p> Engine<'p> {
 
     /// A template that many statements repeat is met into each child once.
     fn drop_repeated_templates(&mut self, templates: &mut Vec<Conjunct>, id: VertexId) {
-        let mut seen = rustc_hash::FxHashSet::default();
-        templates.retain(|template| {
-            let Some(expr) = template.expr() else { return true };
+        let mut identity = |template: &Conjunct| {
+            let expr = template.expr()?;
             let (text, frame) = (self.written(expr, id), self.store.frame(template.scope.frame));
             let is_bound_here = frame.vertex == Some(id) && frame.hole.is_none() && !text.0.contains("..");
-            !(is_bound_here || self.program.expr(expr).uses.is_plain()) || seen.insert((text, template.flags))
-        });
+            // An alias is written out in the text, where its `.name` would pass for a sibling.
+            (is_bound_here || self.program.expr(expr).uses.is_plain())
+                .then(|| (text, template.flags, self.program.aliases_in(&[expr])))
+        };
+        let mut known: Vec<_> = templates.drain(..).map(|template| (identity(&template), template)).collect();
+        // Those of one map print as they are written, so if one map has them all, its own are kept.
+        let count = |group: &[(_, Conjunct)]| {
+            group.iter().map(|(identity, _)| identity).collect::<FxHashSet<&Option<_>>>().len()
+        };
+        let all = count(&known);
+        let whole =
+            known.chunk_by(|a, b| a.1.scope.frame == b.1.scope.frame).find(|group| count(group) == all);
+        let whole = whole.and_then(|group| Some(group.first()?.1.scope.frame));
+        known.sort_by_key(|(_, template)| Some(template.scope.frame) != whole);
+        let mut seen = FxHashSet::default();
+        let is_new = |(identity, template): (Option<_>, _)| {
+            identity.is_none_or(|identity| seen.insert(identity)).then_some(template)
+        };
+        templates.extend(known.into_iter().filter_map(is_new));
     }
 
     /// A `rel()` on a container is a template for its members.
@@ -324,9 +341,9 @@ impl<'p> Engine<'p> {
             if sealed.binary_search(&self.store.vertex(arc.vertex).step).is_ok() || self.exhausted.is_some() {
                 continue;
             }
-            let keys = sealed
+            let suggested = if self.may_suggest(sealed.len()) { sealed.as_slice() } else { &[] };
+            let keys = suggested
                 .iter()
-                .take(if self.may_suggest(sealed.len()) { usize::MAX } else { 0 })
                 .filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
             let vertex = self.store.vertex(arc.vertex);
             let (detail, note) = match &vertex.step {
@@ -346,16 +363,13 @@ impl<'p> Engine<'p> {
     }
 
     fn early_read_was_wrong(&self, bound: &Bound, id: VertexId) -> Option<Error> {
-        let read = self
-            .store
-            .read_early
-            .iter()
-            .filter(|(vertex, ..)| *vertex == self.store.origin(id) || *vertex == id);
-        let is_stand_in = matches!(self.store.vertex(self.store.origin(id)).term, Slot::Busy);
-        let changed = |(_, step, seen): &(VertexId, Step, usize)| {
+        let origin = self.store.origin(id);
+        let read = [origin, id].into_iter().filter_map(|id| self.store.read_early.get(&id));
+        let is_stand_in = || matches!(self.store.vertex(origin).term, Slot::Busy);
+        let changed = |(step, seen): (&Step, &usize)| {
             bound.arc(step, self.store).filter(|arc| self.store.vertex(arc.vertex).conjuncts.len() != *seen)
         };
-        let arc = read.filter(|_| !is_stand_in).find_map(changed)?;
+        let arc = read.filter(|_| !is_stand_in()).flat_map(|reads| &reads.fields).find_map(changed)?;
         Some(self.error(
             Code::UnifyCycle,
             arc.vertex,

@@ -26,6 +26,9 @@ impl<'p> Engine<'p> {
         let mut waiting = Vec::new();
         for part in &term.parts {
             let Part::Check(closure) = part else { continue };
+            if self.is_being_judged(closure, id) {
+                continue;
+            }
             let outer = std::mem::replace(&mut self.taint, Taint::NONE);
             let rule = self.rule(closure, id, value_of);
             value.summary.flags |= std::mem::replace(&mut self.taint, outer).flags();
@@ -301,7 +304,7 @@ impl<'p> Engine<'p> {
                 }
             }
             if is_shown {
-                link.calls.push(self.written(closure.expr, id));
+                link.calls.push(self.written_as(closure.expr, closure.placing.flags, id));
             }
         }
         if let Some(mut link) = link {

@@ -13,9 +13,9 @@ use super::meet::{meet_bases, meet_scalars};
 use super::reference::Miss;
 use super::term::{Base, Candidate, Options, Part, Taint, Term};
 use super::{Engine, Flags, Flow, Halt, Role, Scope, VertexId};
-use crate::program::{ExprId, ExprKind};
+use crate::program::{ExprId, ExprKind, Uses};
 use crate::value::Summary;
-use crate::{Code, Error, Marks, Scalar, Shape, Site, Step, Style, Value};
+use crate::{Code, Error, Marks, Scalar, Shape, Site, Step, Value};
 
 #[derive(Debug)]
 pub(super) struct Branches {
@@ -26,6 +26,8 @@ pub(super) struct Branches {
     pub taint: Taint,
     /// An alternative failed only on values that data may change.
     pub revivable: bool,
+    /// Those that were dropped as equal to another, though data may yet tell them apart.
+    pub twins: Vec<Branch>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -82,17 +84,9 @@ impl Engine<'_> {
     ) -> Flow<Term> {
         let mut candidates = Vec::with_capacity(operands.len());
         for operand in operands {
-            let mut term = self.evaluate(*operand, scope, at);
+            let term = self.evaluate(*operand, scope, at);
+            let mut term = self.without_itself(term, at, "one of its own alternatives")?;
             term.inherit(Flags::EXACT);
-            let is_itself = |part: &Part| matches!(part, Part::Recursion(deferred) if deferred.target == self.store.origin(at));
-            if term.parts.iter().any(is_itself) {
-                return self.refuse(
-                    Code::PathCycle,
-                    at,
-                    term.site,
-                    "this value is one of its own alternatives",
-                );
-            }
             match (&term.base, term.sole_choice()) {
                 (Base::Conflict(error), _) if error.code.is_fault() => return Err(error.clone().into()),
                 (Base::Conflict(_) | Base::Absent, _) => {}
@@ -109,8 +103,7 @@ impl Engine<'_> {
             }
         }
         let site = self.program.site(expr);
-        let plain = Some(expr).filter(|expr| self.program.expr(*expr).uses.is_plain());
-        Ok(Term::of_part(Part::Choice(Arc::new(Options::new(candidates, false, plain, site))), site))
+        Ok(Term::of_part(Part::Choice(Arc::new(Options::new(candidates, false, Some(expr), site))), site))
     }
 
     pub(super) fn choose(&mut self, term: &Term, id: VertexId) -> View {
@@ -189,6 +182,7 @@ impl Engine<'_> {
             multiplied,
             taint: Taint::NONE,
             revivable: false,
+            twins: Vec::new(),
         };
         for Candidate { rank, term, gate } in candidates {
             let holds = self.try_branch(term, rank, false, id, &mut branches)?;
@@ -196,8 +190,8 @@ impl Engine<'_> {
                 self.try_branch(gate, if holds { 0 } else { rank_left }, holds, id, &mut branches)?;
             }
         }
-        self.drop_equal(&mut branches.all, id)?;
         self.merge_defaults(&mut branches.all, id)?;
+        self.drop_equal(&mut branches, id)?;
         Ok(Some(branches).filter(|branches| !branches.all.is_empty()))
     }
 
@@ -211,8 +205,21 @@ impl Engine<'_> {
             return Ok(choices);
         }
         let (lone, mut unions): (Vec<_>, Vec<_>) = choices.into_iter().partition(|options| options.lone);
-        let mut texts = FxHashSet::default();
-        unions.retain(|options| options.expr.is_none_or(|expr| texts.insert(self.written(expr, id))));
+        let (program, mut texts) = (self.program, FxHashSet::default());
+        let is_plain = |expr: &ExprId| program.expr(*expr).uses.is_plain();
+        unions.retain(|options| {
+            options.expr.filter(is_plain).is_none_or(|expr| {
+                let has_lost_marks = options.is_unmarked && program.expr(expr).uses.has(Uses::MARK);
+                texts.insert((self.written(expr, id), has_lost_marks))
+            })
+        });
+        // Their order decides which alternatives are ever tried, and so what the value is seen to read.
+        if unions.len() > 1
+            && self.data.is_none()
+            && !unions.iter().filter_map(|options| options.expr).all(|expr| is_plain(&expr))
+        {
+            unions.sort_by_cached_key(|options| options.expr.map(|expr| self.written(expr, id)));
+        }
         let defaults = || {
             lone.iter()
                 .flat_map(|options| options.candidates.iter().map(|candidate| (candidate, options.site)))
@@ -235,8 +242,8 @@ impl Engine<'_> {
 
     fn meet_defaults(&mut self, mine: Term, theirs: Term, id: VertexId) -> Result<Term, Arc<Error>> {
         let sides = [(mine.site, mine.describe()), (theirs.site, theirs.describe())];
-        let met = self.meet(mine, theirs, id);
-        if !self.fails(&met, id) {
+        let met = self.meet(mine.clone(), theirs.clone(), id);
+        if !self.fails(&met, id) || (self.fails(&mine, id) && self.fails(&theirs, id)) {
             return Ok(met);
         }
         let detail =
@@ -324,8 +331,10 @@ impl Engine<'_> {
         }
         let trial = self.hold_as(term.clone(), Role::Alternative(id), id);
         let summary = self.freeze(trial).summary;
-        self.taint.add(Taint::of(summary));
-        summary.has(Summary::CONFLICT) && !summary.has(Summary::FAULT)
+        let fails = summary.has(Summary::CONFLICT) && !summary.has(Summary::FAULT);
+        // What holds is tried again or ruled out later, and which of the two depends on the order of the unions.
+        self.taint.add(if fails { Taint::of(summary) } else { Taint::NONE });
+        fails
     }
 
     /// Drops what has failed, and repeats, before the next choice multiplies it.
@@ -366,6 +375,7 @@ impl Engine<'_> {
             Some(View::Choice(inner)) => {
                 branches.multiplied |= inner.multiplied;
                 branches.revivable |= inner.revivable;
+                branches.twins.extend(&inner.twins);
                 branches.all.extend(
                     inner.all.iter().map(|branch| Branch { implied: implied || branch.implied, ..*branch }),
                 );
@@ -398,7 +408,11 @@ impl Engine<'_> {
     }
 
     /// Equal alternatives collapse onto the first, and an implied one onto any that is written.
-    fn drop_equal(&mut self, branches: &mut Vec<Branch>, id: VertexId) -> Result<(), Arc<Error>> {
+    fn drop_equal(
+        &mut self,
+        Branches { all: branches, twins, .. }: &mut Branches,
+        id: VertexId,
+    ) -> Result<(), Arc<Error>> {
         #[derive(PartialEq, Eq, Hash, Clone)]
         enum Identity {
             Scalar(Scalar),
@@ -436,7 +450,7 @@ impl Engine<'_> {
                 }
                 _ => {
                     self.spend(value.summary.size as usize / 4, id)?;
-                    Identity::Text(value.print(Style { wrappers: true, ..Style::default() }))
+                    Identity::Text(value.identity())
                 }
             });
         }
@@ -446,10 +460,13 @@ impl Engine<'_> {
             .filter(|(branch, _)| !branch.implied)
             .map(|(_, identity)| identity)
             .collect();
-        let (mut seen, mut identities) = (FxHashSet::default(), identities.iter());
+        let (mut seen, mut rest) = (FxHashSet::default(), identities.iter().zip(&values));
         branches.retain(|branch| {
-            identities.next().is_some_and(|identity| {
-                !(branch.implied && written.contains(identity)) && seen.insert((branch.rank, identity))
+            rest.next().is_some_and(|(identity, value)| {
+                let is_new =
+                    !(branch.implied && written.contains(identity)) && seen.insert((branch.rank, identity));
+                twins.extend((!is_new && value.summary.has(Summary::REFERS)).then_some(*branch));
+                is_new
             })
         });
         Ok(())

@@ -98,14 +98,14 @@ impl<'p> Engine<'p> {
             Some(View::Container(bound)) => bound.templates.clone(),
             _ => Vec::new(),
         };
-        // A template may read the very member that it meets, as `{&: max(.limit)}` does at `limit`.
-        let written = |conjunct: &Conjunct| (conjunct.expr(), conjunct.scope);
-        let under_way = self.members_under_way.iter().copied().find(|other| {
-            let other = self.store.vertex(*other);
-            (other.parent, other.data) == (Some(id), Some(member.id()))
-                && other.conjuncts.iter().map(written).eq(templates.iter().map(written))
-        });
-        Some(under_way.unwrap_or_else(|| self.add_member(id, step.clone(), member.id(), &templates)))
+        // One vertex for each, or a template that reads the member that it meets would never end.
+        let key = (id, member.id(), templates.len());
+        if let Some(known) = self.store.named_members.get(&key) {
+            return Some(*known);
+        }
+        let vertex = self.add_member(id, step.clone(), member.id(), &templates);
+        self.store.named_members.insert(key, vertex);
+        Some(vertex)
     }
 
     pub(super) fn add_member(
@@ -128,7 +128,10 @@ impl<'p> Engine<'p> {
         }
         let inside: Vec<VertexId> =
             self.store.lineage(target).take_while(|id| self.store.vertex(*id).within.anchor).collect();
-        !inside.into_iter().any(|id| self.is_marked(id)) && !self.holds_scope(target, scope)
+        let sent = self.store.vertex(target).data.and_then(|node| self.item(node));
+        // A scalar holds nothing, so `{&: must(max(.limit), m)}` reads the limit at `limit` too.
+        let is_scalar = sent.is_some_and(|item| !matches!(item.datum(), Datum::Map | Datum::List));
+        !inside.into_iter().any(|id| self.is_marked(id)) && (is_scalar || !self.holds_scope(target, scope))
     }
 
     fn holds_scope(&mut self, target: VertexId, scope: Scope) -> bool {

@@ -19,10 +19,7 @@ impl Engine<'_> {
             Slot::Fresh => {
                 self.store.edit(id).term = Slot::Busy;
                 let outer = std::mem::replace(&mut self.taint, Taint::NONE);
-                let under_way = self.members_under_way.len();
-                self.members_under_way.extend((self.store.vertex(id).role == Role::Member).then_some(id));
                 let mut term = self.meet_conjuncts(id);
-                self.members_under_way.truncate(under_way);
                 term.taint.add(std::mem::replace(&mut self.taint, outer));
                 let term = Arc::new(term);
                 self.store.edit(id).term = Slot::Done(term.clone());
@@ -42,8 +39,9 @@ impl Engine<'_> {
             );
         }
         let mut met: Option<Term> = None;
-        for index in 0..self.store.vertex(id).conjuncts.len() {
-            let conjunct = self.store.vertex(id).conjuncts[index].clone();
+        let distinct = self.distinct_operands(id);
+        for index in 0..distinct.as_ref().map_or(self.store.vertex(id).conjuncts.len(), Vec::len) {
+            let conjunct = distinct.as_deref().unwrap_or(&self.store.vertex(id).conjuncts)[index].clone();
             // What is sent under a marked key is checked, but never read.
             if matches!(conjunct.source, Source::Data(_)) && met.as_ref().is_some_and(|met| met.marks.any()) {
                 continue;
@@ -72,16 +70,38 @@ impl Engine<'_> {
         }
     }
 
+    /// A union that is met with itself would multiply, and once changed it is known only by the text around it.
+    /// `None` where none is repeated.
+    fn distinct_operands(&mut self, id: VertexId) -> Option<Vec<Conjunct>> {
+        let program = self.program;
+        let changed = |conjunct: &Conjunct| {
+            conjunct.expr().filter(|expr| program.expr(*expr).uses.has(Uses::CHANGED_UNION))
+        };
+        self.store.vertex(id).conjuncts.iter().find_map(changed)?;
+        let (mut operands, mut seen) = (self.operands_at(id), FxHashSet::default());
+        operands.iter().filter_map(changed).nth(1)?;
+        let before = operands.len();
+        operands.retain(|operand| {
+            let plain = changed(operand).filter(|expr| program.expr(*expr).uses.is_plain());
+            plain.is_none_or(|expr| seen.insert((self.written(expr, id), operand.flags)))
+        });
+        (operands.len() < before).then_some(operands)
+    }
+
     pub(super) fn conjunct(&mut self, conjunct: &Conjunct, at: VertexId) -> Term {
         let Conjunct { source, scope, flags } = conjunct;
         let mut term = match source {
-            Source::Expr(expr) if *flags != Flags::NONE && self.program.expr(*expr).uses == Uses::NOTHING => {
+            Source::Expr(expr) if *flags != Flags::NONE && self.program.expr(*expr).uses.is_constant() => {
                 self.constant(*expr, at)
             }
             Source::Expr(expr) => self.evaluate(*expr, *scope, at),
-            Source::Copy(vertex) => self.copy(*vertex, *scope, at),
-            Source::Member(vertex) => self.member_copy(*vertex, *scope, at),
+            Source::Copy(vertex) => self.nested(at, |engine| engine.copy(*vertex, *scope, at)),
+            Source::Member(vertex) => self.nested(at, |engine| engine.member_copy(*vertex, *scope, at)),
             Source::Term(term) => term.as_ref().clone(),
+            Source::All(conjuncts) => conjuncts.iter().fold(Term::top(Site::NONE), |met, conjunct| {
+                let term = self.nested(at, |engine| engine.conjunct(conjunct, at));
+                self.meet(met, term, at)
+            }),
             Source::Data(node) => self.data_term(*node),
             Source::Write(write, steps) => self.write_term(*write, *steps, at),
         };
@@ -176,7 +196,8 @@ impl Engine<'_> {
             }
             ExprKind::Default(inner) => {
                 let term = self.evaluate(*inner, scope, at);
-                Ok(self.default(term, expr.site, scope, at))
+                self.without_itself(term, at, "its own default")
+                    .map(|term| self.default(term, expr.site, scope, at))
             }
             ExprKind::Negate(inner) => self.negate(*inner, expr.site, scope, at),
             ExprKind::Sum(operands) => self.plus(program.operands(*operands), expr.site, scope, at),

@@ -110,6 +110,9 @@ impl Engine<'_> {
         if term.marks.any() || matches!(term.base, Base::Absent) {
             return Ok(false);
         }
+        if term.has_marked_alternative() && self.freeze(arc.vertex).marks.any() {
+            return Ok(false);
+        }
         if !arc.optional {
             return Ok(true);
         }
@@ -183,7 +186,10 @@ impl Engine<'_> {
                 return Fit::Yes;
             }
             (_, base, _) if term.waits() && !matches!(base, Base::Scalar(_)) => return Fit::Maybe,
-            (_, Base::Kind(kind), _) => return fit_of_kind(*kind, pattern),
+            (_, Base::Kind(kind), _) => {
+                let implied = term.limits.as_ref().and_then(|limits| kind.meet(limits.domain()?));
+                return fit_of_kind(implied.unwrap_or(*kind), pattern);
+            }
             (Shape::Scalar(wanted), Base::Scalar(scalar), _) => Fit::of(
                 meet_scalars(scalar, wanted) == Ok(scalar)
                     || scalar.as_number().is_some() && meet_scalars(scalar, wanted).is_ok(),

@@ -4,15 +4,16 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::bind::View;
+use super::choice::{Branch, Branches};
 use super::freeze::as_copy;
 use super::term::{CopyOf, Part, Term};
 use super::{Conjunct, Engine, Flags, Role, Scope, Source, VertexId};
 use crate::builtins::Mode;
 use crate::program::{ExprId, ExprKind, Origin, Uses};
-use crate::value::Summary;
+use crate::value::{Summary, Written};
 use crate::{Alternative, Choice, Field, Function, List, Map, Path, Shape, Step, Template, Value};
 
 /// Which data a form allows for.
@@ -44,7 +45,9 @@ impl Forms {
 impl Engine<'_> {
     pub fn form(&mut self, forms: &mut Forms, id: VertexId) -> Arc<Value> {
         let frozen = self.freeze(id);
-        if !frozen.summary.has(Summary::REFERS | Summary::RECURSIVE) || self.spend(4, id).is_err() {
+        if !frozen.summary.has(Summary::REFERS | Summary::RECURSIVE | Summary::WAITING)
+            || self.spend(4, id).is_err()
+        {
             return frozen;
         }
         if let Some(done) = forms.done.get(&id) {
@@ -64,34 +67,19 @@ impl Engine<'_> {
         let term = self.term(id)?;
         if let Shape::Recursion(recursion) = &frozen.shape {
             let recursion = self.retied(recursion);
-            return Some(frozen.with_shape(Shape::Recursion(recursion)));
+            return Some(self.recursion_form(frozen.with_shape(Shape::Recursion(recursion))));
         }
         if let Some(form) = term.copy_of.and_then(|copy| self.form_of_copy(forms, copy, &term, id)) {
             return Some(Value { name: frozen.name.clone(), ..form });
         }
         let shape = match (self.view(id)?.as_ref(), &frozen.shape) {
-            (View::Choice(branches), _)
-                if let [only] = branches.all.as_slice()
-                    && only.rank == 0 =>
-            {
-                let inner = self.form(forms, only.vertex);
-                return Some(Value {
-                    marks: frozen.marks,
-                    notes: frozen.notes.clone(),
-                    ..inner.as_ref().clone()
-                });
-            }
-            (View::Choice(branches), _) => {
-                let alternative = |branch: &super::choice::Branch| Alternative {
-                    rank: branch.rank,
-                    implied: branch.implied,
-                    value: self.form(forms, branch.vertex),
-                };
-                Shape::Choice(Choice {
-                    alternatives: branches.all.iter().map(alternative).collect(),
-                    multiplied: branches.multiplied,
-                })
-            }
+            (View::Choice(branches), _) => match self.alternative_forms(forms, branches).as_slice() {
+                [only] if only.rank == 0 => {
+                    let (marks, notes) = (frozen.marks, frozen.notes.clone());
+                    return Some(Value { marks, notes, ..only.value.as_ref().clone() });
+                }
+                all => Shape::Choice(Choice { alternatives: all.into(), multiplied: branches.multiplied }),
+            },
             (View::Container(bound), Shape::Map(map)) => {
                 let field = |(arc, field): (&super::bind::Child, &Field)| Field {
                     value: self.form(forms, arc.vertex),
@@ -115,12 +103,43 @@ impl Engine<'_> {
             _ => frozen.shape.clone(),
         };
         let mut form = frozen.with_shape(shape);
+        if let Shape::Waiting(_) = form.shape {
+            let conjuncts = self.store.vertex(self.store.origin(id)).conjuncts.clone();
+            form.note_spelling(conjuncts.iter().all(|conjunct| self.is_spelt_right(conjunct, id)));
+        }
         if !form.checks.is_empty() {
             form.checks.clear();
             self.collect_checks(&mut form, &term, id, &mut |engine, condition| engine.form(forms, condition))
                 .ok()?;
         }
         Some(form)
+    }
+
+    fn alternative_forms(&mut self, forms: &mut Forms, branches: &Branches) -> Vec<Alternative> {
+        let mut alternative = |branch: &Branch| Alternative {
+            rank: branch.rank,
+            implied: branch.implied,
+            value: self.form(forms, branch.vertex),
+        };
+        let mut all: Vec<_> = branches.all.iter().map(&mut alternative).collect();
+        if !branches.twins.is_empty() {
+            let mut seen: FxHashSet<_> = all.iter().map(|one| one.value.identity()).collect();
+            all.extend(
+                branches.twins.iter().map(alternative).filter(|one| seen.insert(one.value.identity())),
+            );
+        }
+        all
+    }
+
+    fn recursion_form(&mut self, mut form: Value) -> Value {
+        if let Shape::Recursion(recursion) = &form.shape
+            && !recursion.name.starts_with('%')
+        {
+            form.note_spelling(
+                recursion.name.starts_with('$') && self.is_same_in_a_copy(VertexId(recursion.vertex)),
+            );
+        }
+        form
     }
 
     fn retied(&mut self, recursion: &crate::Recursion) -> crate::Recursion {
@@ -139,7 +158,13 @@ impl Engine<'_> {
         let frozen = frozen.as_ref()?;
         let instance =
             self.store.add_child(id, Step::from("&"), Role::Instance, templates.iter().cloned().collect());
-        Some(Template { value: self.form(forms, instance), text: frozen.text.clone() })
+        let mut value = self.form(forms, instance);
+        if !value.summary.has(Summary::INTRICATE)
+            && !templates.iter().all(|template| self.is_spelt_right(template, instance))
+        {
+            Arc::make_mut(&mut value).summary.flags |= Summary::INTRICATE;
+        }
+        Some(Template { value, text: frozen.text.clone() })
     }
 
     /// A copy of a recursive value stays a name wherever the printed form would otherwise unfold once more
@@ -157,7 +182,8 @@ impl Engine<'_> {
         };
         let source = match copy.expr.filter(stays_a_name) {
             Some(expr) => {
-                Arc::new(Value::new(Shape::Recursion(self.recursion(copy.vertex, expr, id)), term.site))
+                let recursion = self.recursion(copy.vertex, expr, id);
+                Arc::new(self.recursion_form(Value::new(Shape::Recursion(recursion), term.site)))
             }
             None if copy.keeps(&source) && self.store.writes.is_empty() => self.form(forms, copy.vertex),
             None => return None,
@@ -184,7 +210,7 @@ impl Engine<'_> {
 
     fn with_expressions(&mut self, forms: &mut Forms, frozen: &Value, id: VertexId) -> Option<Value> {
         let (mut expressions, mut rest, mut known) = (Vec::new(), Vec::new(), Vec::new());
-        let mut operands = self.operands_at(id);
+        let (mut operands, mut is_spelt_right, mut is_exact) = (self.operands_at(id), true, false);
         // Data may bring back an alternative that has failed, so the choice stays as it was written. Those of
         // several unions are pruned without a record.
         let may_revive = frozen.may_vary()
@@ -209,6 +235,8 @@ impl Engine<'_> {
                 }
                 Some(expr) => {
                     expressions.push(self.written(expr, id));
+                    is_exact |= operand.flags.has(Flags::EXACT);
+                    is_spelt_right &= self.is_spelt_right(&operand, id);
                     // Whatever the target comes to hold lies within its schema.
                     known.extend(self.is_reference(expr).then_some(operand));
                 }
@@ -219,6 +247,7 @@ impl Engine<'_> {
             return None;
         }
         rest.reverse();
+        let has_rest = !rest.is_empty();
         let part = |engine: &mut Self, conjuncts: Vec<Conjunct>| {
             let vertex = engine.store.add_beside(id, Role::Argument, conjuncts);
             // The expressions may bring keys that the rest refers to.
@@ -232,9 +261,15 @@ impl Engine<'_> {
         let rest = self.form(forms, rest);
 
         let rest = Arc::new(Value { marks: crate::Marks::default(), notes: None, ..rest.as_ref().clone() });
+        // Met with `top`, what comes to be absent is asked for all the same.
+        if has_rest && rest.is_top() {
+            expressions.push(Written("top".into()));
+        }
         let mut form = Value::waiting(expressions, rest, frozen.site);
-        if let (Shape::Waiting(waiting), Some(known)) = (&mut form.shape, known) {
-            waiting.known = known;
+        form.note_spelling(is_spelt_right);
+        if let Shape::Waiting(waiting) = &mut form.shape {
+            waiting.is_exact = is_exact;
+            waiting.known = known.unwrap_or_else(|| waiting.rest.clone());
         }
         Some(Value { marks: frozen.marks, notes: frozen.notes.clone(), ..form })
     }
@@ -268,6 +303,10 @@ impl Engine<'_> {
             ExprKind::Call(function, arguments) => {
                 program.operands(arguments).iter().enumerate().any(|(index, argument)| {
                     match function.mode(index) {
+                        // It lifts the final value of each member.
+                        _ if function == Function::Super => {
+                            engine.is_open_inside(forms, *argument, scope, at, reader)
+                        }
                         Mode::Wrapped | Mode::Arm | Mode::Condition => {
                             engine.is_open(forms, *argument, scope, at, reader)
                         }
@@ -329,15 +368,20 @@ impl Engine<'_> {
     ) -> bool {
         let is_relative = matches!(self.program.expr(expr).kind, ExprKind::Reference(Origin::Up(_), _));
         // What names nothing yet may be sent.
-        let Ok(target) = self.locate(expr, scope, at, false) else { return is_relative };
+        let Ok(target) = self.locate(expr, scope, at, false) else {
+            return match (&forms.outlook, &self.program.expr(expr).kind) {
+                (Outlook::Anchor(anchor), ExprKind::Reference(Origin::Root, steps)) => {
+                    let named = steps.iter().map(Step::key);
+                    anchor.steps().iter().map(Step::key).eq(named.take(anchor.steps().len()))
+                }
+                _ => true,
+            };
+        };
         let Some(term) = self.term(target) else { return false };
         if self.is_on_trail(target, &term, scope) {
             return false;
         }
-        if self.is_reference(expr)
-            && self.freeze(target).summary.has(Summary::OPEN)
-            && self.data_can_reach(forms, target, reader, is_relative)
-        {
+        if self.is_reference(expr) && self.data_can_change(forms, target, reader, is_relative) {
             return true;
         }
         if let Some(open) = forms.open.get(&target) {
@@ -352,8 +396,9 @@ impl Engine<'_> {
         open
     }
 
-    /// Whether some anchor holds both the reader and the target, with no marked key above the target.
-    fn data_can_reach(
+    /// Whether some anchor holds both the reader and the target, with no marked key above the target, and data
+    /// has a say in what the target is or in whether it is there.
+    fn data_can_change(
         &mut self,
         forms: &Forms,
         target: VertexId,
@@ -374,6 +419,12 @@ impl Engine<'_> {
             .lineage(target)
             .take(target_path.steps().len().saturating_sub(shared).max(1))
             .collect();
-        !below.into_iter().any(|id| self.is_marked(id))
+        let open = if forms.outlook == Outlook::Definitions {
+            Summary::OPEN
+        } else {
+            Summary::OPEN | Summary::GROWS
+        };
+        let is_open = self.freeze(target).summary.has(open) || below.iter().any(|id| self.is_optional(*id));
+        is_open && !below.into_iter().any(|id| self.is_marked(id))
     }
 }

@@ -7,7 +7,7 @@ use super::choice::Branches;
 use super::store::Slot;
 use super::term::{Base, Candidate, CopyOf, Deferred, Part, Taint, Term};
 use super::{Conjunct, Engine, Flags, Role, VertexId};
-use crate::program::{ExprId, ExprKind, Origin};
+use crate::program::{ExprId, ExprKind, Origin, Uses};
 use crate::value::{Summary, Written};
 use crate::{
     Alternative, Choice, Code, Error, Field, Function, Kind, List, MAX_NESTING, Map, Notes, Recursion, Shape,
@@ -66,7 +66,7 @@ impl Engine<'_> {
             return Arc::new(value);
         }
         let mark = (!term.parts.is_empty() && matches!(self.store.vertex(id).view, Slot::Fresh))
-            .then(|| self.store.mark());
+            .then(|| self.store.mark(id));
         let mut taint = term.taint;
         let view = if term.parts.is_empty() { None } else { self.view(id) };
         let mut value = match view.as_deref() {
@@ -202,7 +202,14 @@ impl Engine<'_> {
         }
         let instance =
             self.store.add_child(id, Step::from("&"), Role::Instance, templates.iter().cloned().collect());
-        let value = self.freeze(instance);
+        let mut value = self.freeze(instance);
+        let has_lost_marks = |template: &Conjunct| {
+            template.flags.has(Flags::UNMARKED)
+                && template.expr().is_some_and(|expr| self.program.expr(expr).uses.has(Uses::MARK))
+        };
+        if templates.iter().any(has_lost_marks) {
+            Arc::make_mut(&mut value).summary.flags |= Summary::INTRICATE;
+        }
         let texts =
             templates.iter().map(|template| self.template_text(template, id)).collect::<Option<Vec<_>>>();
         let text = match texts.as_deref() {
@@ -226,17 +233,20 @@ impl Engine<'_> {
     /// `None` for a template that is no longer as it was written.
     fn template_text(&mut self, template: &Conjunct, id: VertexId) -> Option<Written> {
         let expr = template.expr().filter(|_| !template.flags.has(Flags::LIFT))?;
-        if self.program.expr(expr).uses.has(crate::program::Uses::HOLE)
+        if self.program.expr(expr).uses.has(Uses::HOLE)
             && self.store.frame(template.scope.frame).hole.is_some()
         {
             return None;
         }
+        Some(self.written_as(expr, template.flags, id))
+    }
+
+    /// On a member, its container's `rel()` is a `refer()`.
+    pub(super) fn written_as(&mut self, expr: ExprId, flags: Flags, id: VertexId) -> Written {
         let text = self.written(expr, id);
         match text.0.strip_prefix(Function::Rel.builtin().name) {
-            Some(arguments) if template.flags.has(Flags::LINK_MEMBER) => {
-                Some(Written(format!("refer{arguments}").into()))
-            }
-            _ => Some(text),
+            Some(arguments) if flags.has(Flags::LINK_MEMBER) => Written(format!("refer{arguments}").into()),
+            _ => text,
         }
     }
 
@@ -439,7 +449,7 @@ impl Value {
     pub(super) fn waiting(mut expressions: Vec<Written>, known: Arc<Value>, site: Site) -> Value {
         expressions.sort();
         expressions.dedup();
-        Value::new(Shape::Waiting(Waiting { expressions, rest: known.clone(), known }), site)
+        Value::new(Shape::Waiting(Waiting { expressions, rest: known.clone(), known, is_exact: false }), site)
     }
 }
 

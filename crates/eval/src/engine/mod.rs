@@ -16,10 +16,12 @@ mod evaluate;
 mod fit;
 mod form;
 mod freeze;
+mod itself;
 mod lengths;
 mod meet;
 mod provenance;
 mod reference;
+mod spelling;
 mod store;
 mod term;
 mod without;
@@ -65,8 +67,6 @@ pub(crate) struct Engine<'p> {
     pub exhausted: Option<Arc<Error>>,
     /// How many names have been compared with a misspelt one.
     compared: usize,
-    /// The members that only data names, and whose terms are being worked out.
-    members_under_way: Vec<VertexId>,
 }
 
 /// Why a call gives no value.
@@ -96,7 +96,6 @@ impl<'p> Engine<'p> {
             size_limit,
             exhausted: None,
             compared: 0,
-            members_under_way: Vec::new(),
         }
     }
 
@@ -130,7 +129,7 @@ impl<'p> Engine<'p> {
         usize::try_from(self.work_limit.saturating_sub(self.store.work)).unwrap_or(usize::MAX)
     }
 
-    fn text_left(&self) -> usize {
+    pub fn text_left(&self) -> usize {
         self.work_left().saturating_add(1).saturating_mul(BYTES_PER_WORK)
     }
 
@@ -171,11 +170,11 @@ impl<'p> Engine<'p> {
             return written.clone();
         }
         let program = self.program;
-        let text = program.print(expr, self.text_left(), &mut |atom| {
+        let (text, printed) = program.print(expr, self.text_left(), &mut |atom| {
             let term = program.expr(atom).uses.is_plain().then(|| self.evaluate(atom, Scope::ROOT, at))?;
             term.limits.map(|limits| limits.canon())
         });
-        let _ = self.spend_on_text(text.len(), at);
+        let _ = self.spend_on_text(printed, at);
         let written = Written(text.into());
         self.store.texts.insert(expr, written.clone());
         written

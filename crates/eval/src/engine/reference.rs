@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bind::View;
-use super::store::{FrameId, Slot};
+use super::store::{EarlyReads, FrameId, Slot};
 use super::term::{Base, Body, CopyOf, Deferred, Part, Taint, Term};
 use super::{Conjunct, Engine, Flags, Flow, Halt, Role, Scope, Source, VertexId};
 use crate::error::did_you_mean;
@@ -50,6 +50,9 @@ impl Engine<'_> {
         };
         if is_recursive {
             let target = self.store.origin(vertex);
+            if self.conditions_around(at).any(|(_, subject)| subject == target) {
+                return self.as_itself(target, site, "one of its own conditions");
+            }
             let deferred =
                 Deferred { target, expr, trail: scope.trail, flags: Flags::NONE, opened: false, seal: None };
             return Ok(Term::of_part(Part::Recursion(Arc::new(deferred)), site));
@@ -83,16 +86,21 @@ impl Engine<'_> {
     }
 
     /// Whether the conjunct with this trail came, at whatever remove, out of the target itself.
-    pub(super) fn is_on_trail(&self, target: VertexId, term: &Term, scope: Scope) -> bool {
+    pub(super) fn is_on_trail(&mut self, target: VertexId, term: &Term, scope: Scope) -> bool {
         if term.parts.is_empty() {
             return false;
         }
         let target = self.store.origin(target);
         let first_home =
             term.pieces().next().and_then(|piece| piece.placing.homes[0]).filter(|_| term.copy_of.is_some());
-        let passed =
-            self.store.trail(scope).flat_map(|frame| frame.vertex.iter().chain(frame.homes.iter().flatten()));
-        passed.map(|id| self.store.origin(*id)).any(|id| id == target || Some(id) == first_home)
+        let mut steps = 0;
+        let frames = self.store.trail(scope).inspect(|_| steps += 1);
+        let passed = frames.flat_map(|frame| frame.vertex.iter().chain(frame.homes.iter().flatten()));
+        let is_on_it =
+            passed.map(|id| self.store.origin(*id)).any(|id| id == target || Some(id) == first_home);
+        // Conditions nest at one position, so the limit on depth does not keep a trail short.
+        self.store.work += steps / 32;
+        is_on_it
     }
 
     /// The term of another vertex, to be placed here.
@@ -221,7 +229,7 @@ impl Engine<'_> {
         })
     }
 
-    fn enclosing(&self, frame: FrameId, levels: u32) -> Option<VertexId> {
+    pub(super) fn enclosing(&self, frame: FrameId, levels: u32) -> Option<VertexId> {
         let mut frame = self.store.frame(frame);
         let mut left = levels as usize;
         while left > 0 && frame.subject.is_none() && frame.outer != FrameId::NONE {
@@ -302,6 +310,18 @@ impl Engine<'_> {
     /// The written maps of a vertex whose other conjuncts read one of its own fields, as in
     /// `a: {names: [x]} & pack($.a.names, 1)`. Binding checks that those conjuncts left the field alone.
     fn written_part(&mut self, id: VertexId, step: &Step) -> Option<VertexId> {
+        if !self.store.read_early.contains_key(&id) {
+            let reads = EarlyReads { stand_in: self.stand_in(id), fields: Default::default() };
+            self.store.read_early.insert(id, reads);
+        }
+        let stand_in = self.store.read_early.get(&id)?.stand_in;
+        let View::Container(bound) = &*self.view(stand_in)? else { return None };
+        let contributions = self.store.vertex(bound.arc(step, self.store)?.vertex).conjuncts.len();
+        self.store.read_early.get_mut(&id)?.fields.insert(step.clone(), contributions);
+        Some(stand_in)
+    }
+
+    fn stand_in(&mut self, id: VertexId) -> VertexId {
         let program = self.program;
         let mut literals = Vec::new();
         for conjunct in &self.store.vertex(id).conjuncts {
@@ -314,11 +334,7 @@ impl Engine<'_> {
             );
         }
         self.store.work += literals.len() as u64;
-        let stand_in = self.store.add_beside(id, Role::Alternative(id), literals);
-        let View::Container(bound) = &*self.view(stand_in)? else { return None };
-        let contributions = self.store.vertex(bound.arc(step, self.store)?.vertex).conjuncts.len();
-        self.store.read_early.push((id, step.clone(), contributions));
-        Some(stand_in)
+        self.store.add_beside(id, Role::Alternative(id), literals)
     }
 
     pub(super) fn explain(&mut self, miss: Miss, expr: ExprId, scope: Scope, at: VertexId) -> Halt {

@@ -1,5 +1,6 @@
 //! The arenas of an evaluation: vertices, and the frames that give conjuncts their scope.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock, Weak};
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,8 +32,10 @@ pub(crate) struct Store {
     /// What links and moves add to other positions.
     pub writes: Vec<Write>,
     pub moved: Vec<Path>,
-    /// Fields that were read before their map was whole, with the number of contributions seen then.
-    pub(super) read_early: Vec<(VertexId, Step, usize)>,
+    /// The maps whose fields were read before they were whole.
+    pub(super) read_early: FxHashMap<VertexId, EarlyReads>,
+    /// The members that only data has and a reference names: by parent, node and number of templates.
+    pub(super) named_members: FxHashMap<(VertexId, u32, usize), VertexId>,
     pub(super) recursions: Vec<(VertexId, Arc<OnceLock<Weak<Value>>>)>,
     /// The targets of recursive uses.
     pub(super) recursive: FxHashSet<VertexId>,
@@ -42,6 +45,16 @@ pub(crate) struct Store {
     checkpoint: Checkpoint,
     /// The oldest vertex that has changed since the innermost `mark`.
     oldest_changed: u32,
+    /// The vertex of that mark.
+    marked: Option<VertexId>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct EarlyReads {
+    /// The meet of the maps that are written there.
+    pub stand_in: VertexId,
+    /// Each field, with the number of contributions seen then.
+    pub fields: BTreeMap<Step, usize>,
 }
 
 /// The state before a vertex is bound, for `forget_below`.
@@ -51,6 +64,7 @@ pub(super) struct Mark {
     /// Lists that hold vertices' numbers.
     listed: usize,
     oldest_changed: u32,
+    marked: Option<VertexId>,
 }
 
 /// What `roll_back` needs: the arenas' lengths, and the older vertices as they were.
@@ -159,6 +173,8 @@ pub(crate) enum Source {
     /// The final value of a member that a function read.
     Member(VertexId),
     Term(Arc<Term>),
+    /// The meet of several, which flags change as a whole.
+    All(Arc<[Conjunct]>),
     Data(u32),
     /// A write on its way down, and how many steps it has taken.
     Write(u32, u16),
@@ -290,12 +306,11 @@ impl Store {
         if id.0 < self.checkpoint.vertices {
             self.remember(id);
         }
-        let vertex = &mut self.vertices[id.0 as usize];
-        // A vertex that is being frozen was noted when that began.
-        if !matches!(vertex.value, Slot::Busy) {
+        // What the marked vertex points at is forgotten with its children.
+        if self.marked != Some(id) {
             self.oldest_changed = self.oldest_changed.min(id.0);
         }
-        vertex
+        &mut self.vertices[id.0 as usize]
     }
 
     #[cold]
@@ -303,18 +318,19 @@ impl Store {
         self.checkpoint.changed.push((id, self.vertex(id).clone()));
     }
 
-    pub(super) fn mark(&mut self) -> Mark {
+    pub(super) fn mark(&mut self, id: VertexId) -> Mark {
         let oldest_changed = std::mem::replace(&mut self.oldest_changed, u32::MAX);
         Mark {
             vertices: self.vertices.len(),
             frames: self.frames.len(),
             listed: self.listed(),
             oldest_changed,
+            marked: self.marked.replace(id),
         }
     }
 
     fn listed(&self) -> usize {
-        self.recursions.len() + self.read_early.len()
+        self.recursions.len() + self.read_early.len() + self.named_members.len()
     }
 
     /// Frees the vertices that freezing `id` has made, if nothing older points at them. Most of a document is
@@ -322,6 +338,7 @@ impl Store {
     pub(super) fn forget_below(&mut self, id: VertexId, mark: Mark, value: &Value) {
         let is_unreachable = self.oldest_changed as usize >= mark.vertices && self.listed() == mark.listed;
         self.oldest_changed = self.oldest_changed.min(mark.oldest_changed);
+        self.marked = mark.marked;
         // The demands of links hold frames.
         if is_unreachable && self.vertices.len() > mark.vertices && !value.summary.has(Summary::LINKED) {
             self.vertices.truncate(mark.vertices);
@@ -464,8 +481,9 @@ impl Store {
         }
         self.anchor = None;
         self.recursions.clear();
+        self.named_members.clear();
         self.moved.clear();
         self.recursive.clear();
-        self.read_early.retain(|(id, ..)| id.0 < self.checkpoint.vertices);
+        self.read_early.retain(|_, reads| reads.stand_in.0 < self.checkpoint.vertices);
     }
 }

@@ -121,7 +121,10 @@ pub(crate) struct Options {
     pub flat: bool,
     /// The number of terms and parts in it, at every depth.
     pub bulk: usize,
+    /// The union as it is written, unless it has been changed. It is met once, however often that is.
     pub expr: Option<ExprId>,
+    /// The marks in that expression have been cleared.
+    pub is_unmarked: bool,
     pub site: Site,
 }
 
@@ -217,7 +220,7 @@ impl Options {
                 candidate.term.bulk() + candidate.gate.as_ref().map_or(0, |(_, gate)| gate.bulk())
             })
             .sum();
-        Options { candidates, lone, flat, bulk, expr, site }
+        Options { candidates, lone, flat, bulk, expr, is_unmarked: false, site }
     }
 }
 
@@ -275,6 +278,12 @@ impl Term {
 
     pub fn has_choice(&self) -> bool {
         self.parts.iter().any(|part| matches!(part, Part::Choice(_)))
+    }
+
+    pub fn has_marked_alternative(&self) -> bool {
+        let is_marked =
+            |options: &Options| !options.flat && options.candidates.iter().any(|one| one.term.marks.any());
+        self.parts.iter().any(|part| matches!(part, Part::Choice(options) if is_marked(options)))
     }
 
     /// Some part has yet to say what it adds.

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::bind::View;
 use super::term::{Base, Body, Built, BuiltEntry, Candidate, Options, Part, Placing, Seal, Term};
-use super::{Engine, Flags, Scope, Source, VertexId};
+use super::{Conjunct, Engine, Flags, Scope, Source, VertexId};
+use crate::value::Written;
 use crate::{Kind, Limits, Marks, Scalar, Site, deeper};
 
 impl Term {
@@ -49,8 +50,12 @@ impl Term {
             let flags = if is_fixed { flags.and(Flags::FIXED_LENGTH) } else { flags };
             term.placings().for_each(|placing| placing.flags = placing.flags.and(flags));
             for part in &mut term.parts {
-                if let Part::Recursion(deferred) = part {
-                    Arc::make_mut(deferred).flags = deferred.flags.and(flags);
+                match part {
+                    Part::Recursion(deferred) => Arc::make_mut(deferred).flags = deferred.flags.and(flags),
+                    Part::Choice(options) if flags.has(Flags::UNMARKED) && !options.flat => {
+                        Arc::make_mut(options).is_unmarked = true
+                    }
+                    _ => {}
                 }
             }
         });
@@ -61,9 +66,13 @@ impl Term {
             term.copy_of = None;
             term.parts.retain(|part| !matches!(part, Part::Seal(_)));
             for part in &mut term.parts {
-                if let Part::Recursion(deferred) = part {
-                    let deferred = Arc::make_mut(deferred);
-                    (deferred.opened, deferred.seal) = (true, None);
+                match part {
+                    Part::Recursion(deferred) => {
+                        let deferred = Arc::make_mut(deferred);
+                        (deferred.opened, deferred.seal) = (true, None);
+                    }
+                    Part::Choice(options) if !options.flat => Arc::make_mut(options).expr = None,
+                    _ => {}
                 }
             }
         });
@@ -157,8 +166,10 @@ impl Engine<'_> {
         term.for_each_placing(&mut |placing| placing.flags = placing.flags.and(Flags::PREFER));
         for part in &mut term.parts {
             let Part::Choice(options) = part else { continue };
+            let options = Arc::make_mut(options);
+            options.expr = None;
             // Several scalars cannot all be the default.
-            let candidates = Arc::make_mut(options).candidates.iter_mut();
+            let candidates = options.candidates.iter_mut();
             let scalars: Vec<_> = candidates
                 .filter_map(|one| {
                     if let Base::Scalar(scalar) = &one.term.base {
@@ -182,6 +193,11 @@ impl Engine<'_> {
             return self.lift_alternatives(term, scope, at);
         }
         term.parts.retain(|part| !matches!(part, Part::Check(_) | Part::Link(_) | Part::Notes(_)));
+        for part in &mut term.parts {
+            if let Part::Stuck(text) = part {
+                *text = Written(format!("super({})", text.0).into());
+            }
+        }
         let limits = term.limits.take();
         term.base = match term.base {
             Base::Container(_) => return self.lift_children(term, scope, at),
@@ -232,8 +248,14 @@ impl Engine<'_> {
                 hole: None,
             }
         });
-
-        let templates = bound.templates.iter().map(|template| template.clone().with(Flags::LIFT)).collect();
+        let templates = match bound.templates.as_slice() {
+            [] => Vec::new(),
+            [only] => vec![only.clone().with(Flags::LIFT)],
+            all @ [first, ..] => {
+                let met = Conjunct::new(Source::All(all.into()), first.scope);
+                vec![met.with(Flags::LIFT).with(Flags::TEMPLATED)]
+            }
+        };
         let body = Body::Built(Arc::new(Built { entries: entries.collect(), templates }));
         term.parts.retain(|part| !matches!(part, Part::Piece(_) | Part::Seal(_) | Part::Recursion(_)));
         term.parts.extend(bound.closed.map(|site| Part::Seal(Seal { bodies: [body.clone()].into(), site })));

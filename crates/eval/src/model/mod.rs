@@ -1,5 +1,6 @@
 //! A document, evaluated once and frozen.
 
+mod hash_form;
 mod lengths;
 mod pin;
 mod specialise;
@@ -16,10 +17,10 @@ use crate::engine::{Conjunct, Engine, Forms, Outlook, Scope, Source as Origin, S
 use crate::error::{did_you_mean, one_per_mistake};
 use crate::links::Links;
 use crate::program::{ExprId, Lowerer, Program};
-use crate::value::print_document;
+use crate::value::{Printer, print_document};
 use crate::{
     Code, Edge, Error, Failure, Layout, Loader, MAX_ERRORS, Path, Provenance, Relation, RelationFault,
-    Source, Sources, Style, Text, Value,
+    Source, Sources, Text, Value,
 };
 
 /// How often links may add to a document that then holds more links.
@@ -146,7 +147,7 @@ impl Model {
 
     /// The whole document's canon, with its recursive aliases declared in front.
     pub fn canon(&self) -> String {
-        print_document(self.root(), &self.document.aliases, Style::default())
+        print_document(self.root(), &self.document.aliases, Printer::default())
     }
 
     /// Like `root`, except that whatever data could still change, at any anchor, is `Shape::Waiting`.
@@ -158,23 +159,6 @@ impl Model {
     pub fn form_at(&self, anchor: &Path) -> Result<Arc<Value>, Error> {
         self.at(anchor)?;
         self.with_form(Outlook::Anchor(anchor.clone()), |form| form.value.clone())
-    }
-
-    /// The text that the default pin is the hash of.
-    pub fn hash_form(&self) -> Result<String, Error> {
-        self.hash_form_for(Algorithm::default())
-    }
-
-    /// The reference engine writes an unmarked definition out wherever it is named, and so must the text of
-    /// a pin that is to equal the one it makes.
-    pub fn hash_form_for(&self, algorithm: Algorithm) -> Result<String, Error> {
-        let outlook = match algorithm {
-            Algorithm::Blake3 => Outlook::AnyAnchor,
-            Algorithm::Sha256 => Outlook::Definitions,
-        };
-        self.with_form(outlook, |form| {
-            print_document(&form.value, &form.aliases, Style { wrappers: true, ..Style::default() })
-        })
     }
 
     fn with_form<T>(&self, outlook: Outlook, read: impl FnOnce(&Form) -> T) -> Result<T, Error> {

@@ -1,10 +1,25 @@
 //! Which aliases are recursive, and so cannot be written out in place.
 
-use super::{ExprKind, Program, Uses};
+use super::{ExprId, ExprKind, Program, Uses};
 
 impl Program {
     pub fn is_recursive_alias(&self, alias: u32) -> bool {
         self.recursive_aliases.get_or_init(|| self.find_recursive_aliases())[alias as usize]
+    }
+
+    /// The aliases that these expressions name themselves.
+    pub fn aliases_in(&self, exprs: &[ExprId]) -> Vec<u32> {
+        let (mut pending, mut seen, mut found) =
+            (exprs.to_vec(), rustc_hash::FxHashSet::default(), Vec::new());
+        while let Some(id) = pending.pop() {
+            let expr = self.expr(id);
+            if let ExprKind::Alias(alias) = expr.kind {
+                found.push(alias);
+            } else if expr.uses.has(Uses::CONTEXT) && seen.insert(id) {
+                pending.extend(self.inner(id));
+            }
+        }
+        found
     }
 
     /// Peels off the aliases that lead to no cycle, then those that no cycle leads to.
@@ -12,16 +27,9 @@ impl Program {
         let mut uses = vec![Vec::new(); self.aliases.len()];
         let mut users = uses.clone();
         for (user, alias) in self.aliases.iter().enumerate() {
-            let mut pending = alias.declarations.clone();
-            let mut seen = rustc_hash::FxHashSet::default();
-            while let Some(id) = pending.pop() {
-                let expr = self.expr(id);
-                if let ExprKind::Alias(used) = expr.kind {
-                    uses[user].push(used as usize);
-                    users[used as usize].push(user);
-                } else if expr.uses.has(Uses::CONTEXT) && seen.insert(id) {
-                    pending.extend(self.inner(id));
-                }
+            for used in self.aliases_in(&alias.declarations) {
+                uses[user].push(used as usize);
+                users[used as usize].push(user);
             }
         }
         let mut remaining = vec![true; uses.len()];

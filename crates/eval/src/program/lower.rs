@@ -131,7 +131,7 @@ impl<'l> Lowerer<'l> {
             ast::ExprKind::Call(name, arguments) => self.call(name, arguments, site, scope),
             ast::ExprKind::Default(inner) => {
                 let inner = self.expr(inner, scope);
-                self.add(ExprKind::Default(inner), site, self.program.expr(inner).uses)
+                self.add(ExprKind::Default(inner), site, self.program.expr(inner).uses.changed())
             }
             ast::ExprKind::Negate(inner) => {
                 let inner = self.expr(inner, scope);
@@ -209,7 +209,9 @@ impl<'l> Lowerer<'l> {
             self.pending_operands.push(operand);
         }
         let run = Run::append(&mut self.program.operands, self.pending_operands.drain(first..));
-        self.add(make(run), site, uses)
+        let kind = make(run);
+        let uses = if matches!(kind, ExprKind::Choice(_)) { uses.and(Uses::UNION) } else { uses };
+        self.add(kind, site, uses)
     }
 
     fn reference(&mut self, origin: Origin, names: &[Name<'_>], site: Site) -> ExprId {
@@ -265,6 +267,15 @@ impl<'l> Lowerer<'l> {
         self.check_arguments(function, run, site);
         if function == Function::Key {
             uses = uses.and(Uses::CONTEXT);
+        } else if matches!(function, Function::Type | Function::Hide) {
+            uses = uses.and(Uses::MARK);
+        } else if matches!(function, Function::Close | Function::Open | Function::Pref | Function::Super) {
+            // A seal does not reach the unions inside a map.
+            let is_shallow = matches!(
+                (function, trees),
+                (Function::Close | Function::Open, [ast::Expr { kind: ast::ExprKind::Map(_), .. }])
+            );
+            uses = if is_shallow { uses } else { uses.changed() };
         } else if function.is_check()
             || function.is_link()
             || function.computes()
@@ -428,8 +439,13 @@ impl<'l> Lowerer<'l> {
                 ast::Entry::Embed(value) => embedded.push(self.expr(value, scope)),
             }
         }
-        // A file that is one include is that value, whatever its kind.
-        if let ([only], [_], true) = (embedded.as_slice(), entries, top_level) {
+        // A file that is one value, besides any names that it declares, is that value whatever its kind.
+        let declarations =
+            || entries.iter().filter(|entry| matches!(entry, ast::Entry::Declare { .. })).count();
+        if let [only] = embedded.as_slice()
+            && top_level
+            && declarations() + 1 == entries.len()
+        {
             return *only;
         }
         let literal = self.literal(Kind::Map, first, &templates, site);

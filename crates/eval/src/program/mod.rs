@@ -4,6 +4,7 @@ mod aliases;
 mod include;
 mod lower;
 mod print;
+mod sorted;
 
 use std::sync::OnceLock;
 
@@ -104,6 +105,11 @@ impl Uses {
     pub const HOLE: Uses = Uses(2);
     /// A container, a condition or a link: something that evaluation keeps with its scope.
     pub const SCOPE: Uses = Uses(4);
+    /// `type()` or `hide()`.
+    pub const MARK: Uses = Uses(8);
+    pub const UNION: Uses = Uses(16);
+    /// A star or a call that makes other alternatives of a union's.
+    pub const CHANGED_UNION: Uses = Uses(32);
 
     pub fn has(self, other: Uses) -> bool {
         self.0 & other.0 != 0
@@ -111,6 +117,16 @@ impl Uses {
 
     pub fn and(self, other: Uses) -> Uses {
         Uses(self.0 | other.0)
+    }
+
+    /// It is a value that needs no scope.
+    pub fn is_constant(self) -> bool {
+        self.is_plain() && !self.has(Uses::SCOPE)
+    }
+
+    /// As they are under a star, or a call that changes alternatives.
+    fn changed(self) -> Uses {
+        if self.has(Uses::UNION) { self.and(Uses::CHANGED_UNION) } else { self }
     }
 
     /// It means the same wherever it is written.

@@ -2,7 +2,10 @@
 
 use std::fmt::Write;
 
-use super::{ExprId, ExprKind, Literal, Lowerer, Origin, Program};
+use rustc_hash::FxHashSet;
+
+use super::sorted::sort_key;
+use super::{Entry, ExprId, ExprKind, Literal, Lowerer, Origin, Program};
 use crate::{Kind, NoIncludes, Path, Source, Step, deeper};
 
 pub(crate) const LONGEST_GROUPED: usize = 64;
@@ -13,9 +16,13 @@ pub(crate) fn reprint(canon: String) -> String {
     match Lowerer::new(&mut program, &mut NoIncludes, Path::default())
         .document(Source::new("", canon.as_str()))
     {
-        Ok(expr) => program.print(expr, usize::MAX, &mut |atom| {
-            Some(program.sources.locate(program.site(atom))?.text().to_owned())
-        }),
+        Ok(expr) => {
+            program
+                .print(expr, usize::MAX, &mut |atom| {
+                    Some(program.sources.locate(program.site(atom))?.text().to_owned())
+                })
+                .0
+        }
         Err(_) => canon,
     }
 }
@@ -44,36 +51,59 @@ pub(crate) fn write_reference(out: &mut String, origin: Origin, steps: &[Step]) 
 /// Gives the normal form of an atom whose arguments are all written out.
 pub(crate) type NormalForm<'f> = &'f mut dyn FnMut(ExprId) -> Option<String>;
 
-struct Printer<'p, 'f> {
+pub(super) struct Printer<'p, 'f> {
     program: &'p Program,
     normal_form: NormalForm<'f>,
-    out: String,
+    /// Set for a whole document, in which every meet is sorted and every alias stays a name.
+    pub alias_keys: Option<&'p [String]>,
+    pub out: String,
+    /// The bytes that were printed apart from `out`, and are not in it now.
+    set_aside: usize,
     limit: usize,
     depth: usize,
 }
 
+pub(super) enum Operand {
+    Expr(ExprId),
+    /// Written maps that are printed as one.
+    Maps(Vec<Literal>),
+}
+
 /// How tightly an expression binds, loosest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Binding {
+pub(super) enum Binding {
     Junction,
     Sum,
     Prefix,
 }
 
 impl Program {
-    /// The text stops growing once it is longer than `limit`.
-    pub fn print(&self, id: ExprId, limit: usize, normal_form: NormalForm<'_>) -> String {
-        let mut printer = Printer { program: self, normal_form, out: String::new(), limit, depth: 0 };
+    /// The text stops growing once it is longer than `limit`. With it comes the number of bytes that it took.
+    pub fn print(&self, id: ExprId, limit: usize, normal_form: NormalForm<'_>) -> (String, usize) {
+        let mut printer = Printer::new(self, limit, normal_form);
         printer.expr(id, Binding::Junction);
-        printer.out
+        let printed = printer.printed();
+        (printer.out, printed)
     }
 }
 
-impl Printer<'_, '_> {
+impl<'p, 'f> Printer<'p, 'f> {
+    pub fn new(program: &'p Program, limit: usize, normal_form: NormalForm<'f>) -> Self {
+        Printer { program, normal_form, alias_keys: None, out: String::new(), set_aside: 0, limit, depth: 0 }
+    }
+
+    pub fn printed(&self) -> usize {
+        self.out.len() + self.set_aside
+    }
+
     fn expr(&mut self, id: ExprId, context: Binding) {
-        if self.out.len() <= self.limit {
+        self.nested(|printer| printer.expr_here(id, context));
+    }
+
+    fn nested(&mut self, print: impl FnOnce(&mut Self)) {
+        if self.printed() <= self.limit {
             self.depth += 1;
-            deeper(self.depth, || self.expr_here(id, context));
+            deeper(self.depth, || print(self));
             self.depth -= 1;
         }
     }
@@ -85,14 +115,17 @@ impl Printer<'_, '_> {
             ExprKind::Kind(kind) => self.out.push_str(kind.name()),
             ExprKind::Nil => self.out.push_str("nil"),
             ExprKind::Hole => self.out.push('_'),
-            ExprKind::Literal(literal) => self.literal(*literal),
+            ExprKind::Literal(literal) => self.container(literal.kind, &[*literal]),
             ExprKind::Reference(origin, steps) => write_reference(&mut self.out, *origin, steps),
+            ExprKind::Alias(index) if self.alias_keys.is_some() => {
+                self.out.push_str(&alias_mention(program.original_alias(*index), ""));
+            }
             ExprKind::Alias(index) => {
                 let alias = &program.aliases[*index as usize];
                 if program.is_recursive_alias(*index) {
                     self.out.push_str(&alias_mention(*index, &alias.name));
                 } else {
-                    self.junction(&alias.declarations, '&', context);
+                    self.statements(&alias.declarations, context);
                 }
             }
             ExprKind::Call(function, arguments) => {
@@ -100,7 +133,10 @@ impl Printer<'_, '_> {
                     Some(text) => self.out.push_str(&text),
                     None => {
                         let _ = write!(self.out, "{}(", function.builtin().name);
-                        self.separated(program.operands(*arguments), ',', Binding::Junction);
+                        for (index, argument) in program.operands(*arguments).iter().enumerate() {
+                            self.out.push_str(if index > 0 { "," } else { "" });
+                            self.expr(*argument, Binding::Junction);
+                        }
                         self.out.push(')');
                     }
                 }
@@ -120,6 +156,10 @@ impl Printer<'_, '_> {
                     printer.expr(*operand, if index > 0 { Binding::Prefix } else { Binding::Sum });
                 }
             }),
+            // Repeats stay: `path($.a & $.a)` is not `path($.a)`.
+            ExprKind::Meet(_) if self.alias_keys.is_some() => {
+                self.sorted(program.merged(&[id]), false, context)
+            }
             ExprKind::Meet(operands) => self.junction(program.operands(*operands), '&', context),
             ExprKind::Choice(operands) => self.junction(program.operands(*operands), '|', context),
         }
@@ -131,20 +171,12 @@ impl Printer<'_, '_> {
         self.out.push_str(if parentheses { ")" } else { "" });
     }
 
-    fn separated(&mut self, operands: &[ExprId], separator: char, context: Binding) {
-        for (index, operand) in operands.iter().enumerate() {
-            if index > 0 {
-                self.out.push(separator);
-            }
-            self.expr(*operand, context);
-        }
+    fn junction(&mut self, operands: &[ExprId], operator: char, context: Binding) {
+        self.chain(operands, operator, context, |printer, operand| printer.expr(*operand, Binding::Sum));
     }
 
     /// `(a&b)&c`: pins depend on these parentheses. A long chain goes without, or it would not parse back.
-    fn junction(&mut self, operands: &[ExprId], operator: char, context: Binding) {
-        if let [only] = operands {
-            return self.expr(*only, context);
-        }
+    fn chain<T>(&mut self, operands: &[T], operator: char, context: Binding, print: impl Fn(&mut Self, &T)) {
         let groups = if operands.len() <= LONGEST_GROUPED { operands.len().saturating_sub(2) } else { 0 };
         self.grouped(context > Binding::Junction, |printer| {
             printer.out.extend((0..groups).map(|_| '('));
@@ -152,18 +184,60 @@ impl Printer<'_, '_> {
                 if index > 0 {
                     printer.out.push(operator);
                 }
-                printer.expr(*operand, Binding::Sum);
+                print(printer, operand);
                 printer.out.push_str(if (1..=groups).contains(&index) { ")" } else { "" });
             }
         });
     }
 
-    fn literal(&mut self, literal: Literal) {
-        let (templates, entries) = (self.program.operands(literal.templates), self.program.entries(literal));
-        self.out.push(if literal.kind == Kind::Map { '{' } else { '[' });
+    /// The meet of what several statements say of one thing.
+    pub fn statements(&mut self, exprs: &[ExprId], context: Binding) {
+        let operands = match self.alias_keys {
+            Some(_) => self.program.merged(exprs),
+            None => exprs.iter().copied().map(Operand::Expr).collect(),
+        };
+        self.sorted(operands, self.alias_keys.is_some(), context);
+    }
+
+    fn sorted(&mut self, operands: Vec<Operand>, without_repeats: bool, context: Binding) {
+        if let [only] = operands.as_slice() {
+            return self.operand(only, context);
+        }
+        let (mut texts, mut seen) = (Vec::with_capacity(operands.len()), FxHashSet::default());
+        for operand in &operands {
+            let start = self.out.len();
+            self.operand(operand, Binding::Sum);
+            self.set_aside += self.out.len() - start;
+            let text = self.out.split_off(start);
+            texts.extend((!without_repeats || seen.insert(text.clone())).then_some(text));
+        }
+        match (texts.len(), operands.first(), self.alias_keys) {
+            (1, Some(only), _) => return self.operand(only, context),
+            (.., Some(keys)) => texts.sort_by_cached_key(|text| sort_key(text, keys)),
+            (.., None) => texts.sort(),
+        }
+        self.set_aside -= texts.iter().map(String::len).sum::<usize>();
+        self.chain(&texts, '&', context, |printer, text| printer.out.push_str(text));
+    }
+
+    fn operand(&mut self, operand: &Operand, context: Binding) {
+        match operand {
+            Operand::Expr(id) => self.expr(*id, context),
+            Operand::Maps(maps) => self.nested(|printer| printer.container(Kind::Map, maps)),
+        }
+    }
+
+    fn container(&mut self, kind: Kind, literals: &[Literal]) {
+        let program = self.program;
+        let templates: Vec<ExprId> =
+            literals.iter().flat_map(|literal| program.operands(literal.templates)).copied().collect();
+        let mut entries: Vec<&Entry> =
+            literals.iter().flat_map(|literal| program.entries(*literal)).collect();
+        entries.sort_by_key(|entry| &entry.step);
+        self.out.push(if kind == Kind::Map { '{' } else { '[' });
         if !templates.is_empty() {
             self.out.push_str("&:");
-            self.junction(templates, '&', Binding::Junction);
+            self.statements(&templates, Binding::Junction);
         }
         for (index, same_key) in entries.chunk_by(|a, b| a.step == b.step).enumerate() {
             self.out.push_str(if index > 0 || !templates.is_empty() { "," } else { "" });
@@ -172,8 +246,8 @@ impl Printer<'_, '_> {
                 self.out.push_str(if same_key.iter().all(|entry| entry.optional) { "?:" } else { ":" });
             }
             let values: Vec<ExprId> = same_key.iter().map(|entry| entry.value).collect();
-            self.junction(&values, '&', Binding::Junction);
+            self.statements(&values, Binding::Junction);
         }
-        self.out.push(if literal.kind == Kind::Map { '}' } else { ']' });
+        self.out.push(if kind == Kind::Map { '}' } else { ']' });
     }
 }

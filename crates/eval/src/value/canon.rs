@@ -3,15 +3,13 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 use std::rc::Rc;
-use std::sync::Arc;
 
-use aontu_data::write_json_string;
-use rustc_hash::FxHashMap;
-
+use super::document::{Numbers, rewrite_mentions, without_mentions};
 use super::{
-    Alternative, Check, Choice, Limits, Marks, Notes, Rule, Shape, Summary, Template, Value, Waiting, Written,
+    Alternative, Check, Choice, Limits, Notes, Rule, Shape, Summary, Template, Value, Waiting, Written,
 };
 use crate::{Kind, Scalar, deeper};
+use aontu_data::write_json_string;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
@@ -24,7 +22,7 @@ pub struct Style {
 }
 
 #[derive(Default)]
-struct Printer {
+pub(crate) struct Printer {
     out: String,
     style: Style,
     /// Each kind is written as the one above it, as `super()` has it.
@@ -32,10 +30,10 @@ struct Printer {
     /// A list without a template that is written here has exactly its length.
     in_alternative: bool,
     level: usize,
-    /// The marks of the values around this one, which are not written again.
-    marks: Marks,
+    /// All that a value holds is written, for comparison: the text is no longer the language's.
+    is_exhaustive: bool,
     /// The recursive aliases' numbers, once they are known.
-    numbers: Rc<FxHashMap<u32, usize>>,
+    pub(super) numbers: Rc<Numbers>,
 }
 
 impl Scalar {
@@ -116,6 +114,16 @@ impl Value {
         if text.contains('\u{1}') { without_mentions(&text) } else { text }
     }
 
+    /// The same for two values only if they hold the same, and their templates are written alike.
+    pub(crate) fn identity(&self) -> String {
+        let text = Printer::hash_form().text(self);
+        if self.summary.height == 0 && !matches!(self.shape, Shape::Choice(_)) {
+            text
+        } else {
+            text + &Printer::exhaustive().text(self)
+        }
+    }
+
     pub(crate) fn print_keeping_mentions(&self, style: Style) -> String {
         let mut printer = Printer { style, ..Printer::default() };
         printer.value(self);
@@ -139,8 +147,7 @@ impl Check {
 
     /// The same for two checks only if they mean the same.
     pub(crate) fn identity(&self) -> String {
-        let mut printer =
-            Printer { style: Style { wrappers: true, ..Style::default() }, ..Printer::default() };
+        let mut printer = Printer::hash_form();
         printer.check(self);
         printer.out
     }
@@ -154,6 +161,18 @@ impl Waiting {
 }
 
 impl Printer {
+    pub fn hash_form() -> Printer {
+        Printer { style: Style { wrappers: true, ..Style::default() }, ..Printer::default() }
+    }
+
+    pub fn exhaustive() -> Printer {
+        Printer { is_exhaustive: true, ..Printer::hash_form() }
+    }
+
+    pub fn text(&mut self, value: &Value) -> String {
+        self.aside(|printer| printer.value(value))
+    }
+
     /// Prints apart from the rest, for text that is sorted or compared.
     fn aside(&mut self, print: impl FnOnce(&mut Printer)) -> String {
         let outer = std::mem::take(&mut self.out);
@@ -169,7 +188,7 @@ impl Printer {
     }
 
     fn value(&mut self, value: &Value) {
-        let (outer, wrappers) = (self.marks, self.style.wrappers);
+        let wrappers = self.style.wrappers;
         let notes = value.notes.as_deref();
         let name = value.name.as_deref().filter(|_| self.level > 0);
         let is_closed = match &value.shape {
@@ -178,22 +197,15 @@ impl Printer {
             Shape::List(list) => list.closed.is_some(),
             _ => false,
         };
-        let marks = [
-            (value.marks.hidden && !outer.hidden, "hide("),
-            (value.marks.typed && !outer.typed, "type("),
-            (is_closed, "close("),
-        ];
+        let marks = [(value.marks.hidden, "hide("), (value.marks.typed, "type("), (is_closed, "close(")];
         let marks = marks.iter().filter(|(applies, _)| *applies && wrappers);
         self.out.push_str(if notes.is_some_and(|notes| !notes.meta.is_empty()) { "meta(" } else { "" });
         self.out.push_str(if value.deprecation().is_some() { "deprecate(" } else { "" });
         self.out.extend(marks.clone().map(|(_, opening)| *opening));
-        self.marks =
-            Marks { typed: outer.typed || value.marks.typed, hidden: outer.hidden || value.marks.hidden };
         match name {
             Some(name) => self.out.push_str(name),
             None => self.bare(value, is_closed && wrappers),
         }
-        self.marks = outer;
         self.out.extend(marks.filter(|(_, opening)| *opening != "close(").map(|_| ')'));
         if let Some(notes) = notes {
             self.close_notes(notes);
@@ -252,6 +264,10 @@ impl Printer {
                     .map(|field| (Some((field.key.as_str(), field.optional)), &*field.value));
                 self.container(['{', '}'], &map.template, members);
             }
+            Shape::List(list) if self.is_exhaustive => {
+                self.container(['[', ']'], &list.template, list.items.iter().map(|item| (None, &**item)));
+                self.out.push_str(if list.exact { "!" } else { "" });
+            }
             Shape::List(list) => {
                 // Only an alternative without a template has an exact length, so the hash form writes one.
                 let is_held =
@@ -267,6 +283,7 @@ impl Printer {
                     None => self.out.push_str("|nil)"),
                 }
             }
+            Shape::Choice(choice) if self.is_exhaustive => self.every_alternative(choice),
             Shape::Choice(choice) => {
                 let outer = std::mem::replace(&mut self.in_alternative, true);
                 self.choice(choice);
@@ -277,7 +294,7 @@ impl Printer {
                 let mut texts: Vec<Cow<'_, str>> =
                     waiting.expressions.iter().map(|text| (&*text.0).into()).collect();
                 self.sort(&mut texts);
-                let rest = self.aside(|printer| printer.value(&waiting.rest));
+                let rest = self.text(&waiting.rest);
                 if rest != "top" {
                     // A kind reads best before the atoms that wait.
                     let place = if matches!(waiting.rest.shape, Shape::Kind(_)) { 0 } else { texts.len() };
@@ -287,6 +304,7 @@ impl Printer {
                     [only] => self.out.push_str(only),
                     several => several.iter().for_each(|text| self.operand(start, &as_operand(text))),
                 }
+                self.out.push_str(if self.is_exhaustive && waiting.is_exact { "!" } else { "" });
             }
         }
         self.out.push_str(if ends_close { ")" } else { "" });
@@ -325,6 +343,7 @@ impl Printer {
             let is_reshaped = self.style.types || self.style.depth.is_some();
             match template.value.summary.has(Summary::REFERS | Summary::DYNAMIC | Summary::CONFLICT) {
                 _ if is_cut => self.out.push_str("top"),
+                _ if self.is_exhaustive => deeper(self.level, || self.value(&template.value)),
                 false if is_reshaped => self.value(&template.value),
                 _ => self.out.push_str(&template.text.0),
             }
@@ -342,11 +361,18 @@ impl Printer {
     }
 
     fn alternative(&mut self, alternative: &Alternative) -> String {
-        let text = self.aside(|printer| printer.value(&alternative.value));
+        let text = self.text(&alternative.value);
         match alternative.rank {
             0 => text,
             rank => "*".repeat(rank.into()) + &as_default(&text),
         }
+    }
+
+    fn every_alternative(&mut self, choice: &Choice) {
+        let text = |one: &Alternative| self.alternative(one) + if one.implied { "?" } else { "" };
+        let mut texts: Vec<String> = choice.alternatives.iter().map(text).collect();
+        self.sort(&mut texts);
+        self.out.extend(["(", &texts.join("|"), ")"]);
     }
 
     /// Canon leaves out what a default admits as an override. The hash form writes it where it is not
@@ -397,7 +423,7 @@ impl Printer {
             lifted,
             in_alternative: true,
             level: self.level,
-            marks: self.marks,
+            is_exhaustive: false,
             numbers: self.numbers.clone(),
             out: String::new(),
         };
@@ -420,6 +446,7 @@ impl Printer {
         let mut inner = Printer {
             style: Style { wrappers: self.style.wrappers, ..Style::default() },
             level: self.level + 1,
+            is_exhaustive: self.is_exhaustive,
             numbers: self.numbers.clone(),
             ..Printer::default()
         };
@@ -448,7 +475,7 @@ fn open_limits(container: &Value, limits: &Limits) -> String {
 }
 
 /// Whether one of these operators stands outside every bracket and string.
-fn has_outer(text: &str, operators: &[u8]) -> bool {
+pub(super) fn has_outer(text: &str, operators: &[u8]) -> bool {
     let (mut depth, mut in_string, mut escaped) = (0_usize, false, false);
     text.bytes().any(|byte| {
         match byte {
@@ -492,63 +519,4 @@ pub(crate) fn shorten(mut text: String) -> String {
         text.replace_range(cut.., "...");
     }
     text
-}
-
-/// Rewrites each mention of a recursive alias, given its number and its name.
-fn rewrite_mentions(text: &str, mut name: impl FnMut(u32, &str) -> String) -> String {
-    let mut parts = text.split('\u{1}');
-    let mut out = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        let (mention, rest) = part.split_once('\u{3}').unwrap_or((part, ""));
-        let (written, alias) = mention.split_once('\u{2}').unwrap_or_default();
-        out.extend(["%", &name(alias.parse().unwrap_or_default(), written), rest]);
-    }
-    out
-}
-
-pub(crate) fn without_mentions(text: &str) -> String {
-    rewrite_mentions(text, |_, name| name.to_owned())
-}
-
-/// A whole document's text, with its recursive aliases declared in front and numbered by first use.
-pub(crate) fn print_document(root: &Value, aliases: &[Arc<Value>], style: Style) -> String {
-    let mut numbers = FxHashMap::default();
-    let mut text = print_numbered(root, aliases, style, &mut numbers);
-    // What was sorted by the aliases' names is sorted again by their numbers, which are the names that it
-    // has when it is read back.
-    if numbers.len() > 1 {
-        text = print_numbered(root, aliases, style, &mut numbers);
-    }
-    text
-}
-
-fn print_numbered(
-    root: &Value,
-    aliases: &[Arc<Value>],
-    style: Style,
-    numbers: &mut FxHashMap<u32, usize>,
-) -> String {
-    let mut printer = Printer { style, numbers: Rc::new(std::mem::take(numbers)), ..Printer::default() };
-    let mut order = Vec::new();
-    let mut print = |value: &Value, order: &mut Vec<u32>| {
-        rewrite_mentions(&printer.aside(|printer| printer.value(value)), |alias, _| {
-            let number = numbers.entry(alias).or_insert_with(|| {
-                order.push(alias);
-                order.len()
-            });
-            format!("r{number}")
-        })
-    };
-    let document = print(root, &mut order);
-    let (mut out, mut declared) = (String::new(), 0);
-    while let Some(value) = order.get(declared).and_then(|alias| aliases.get(*alias as usize)) {
-        declared += 1;
-        let _ = write!(out, "%r{declared}={},", print(value, &mut order));
-    }
-    // Declarations are statements, so the root's own follow without their braces.
-    match document.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
-        _ if declared == 0 => document,
-        Some(statements) if !has_outer(&document, b"&|") => out + statements,
-        _ => out + &document,
-    }
 }

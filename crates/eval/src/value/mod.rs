@@ -1,6 +1,7 @@
 //! Frozen values: what evaluation leaves, and what every verb reads.
 
 mod canon;
+mod document;
 mod generate;
 mod limits;
 mod summary;
@@ -9,7 +10,8 @@ mod unmet;
 use std::sync::{Arc, OnceLock, Weak};
 
 pub use canon::Style;
-pub(crate) use canon::{as_operand, describe_kind, meet_of, print_document, shorten, without_mentions};
+pub(crate) use canon::{Printer, as_operand, describe_kind, meet_of, shorten};
+pub(crate) use document::{declare_aliases, print_document, rewrite_mentions, without_mentions};
 pub use generate::Layout;
 pub use limits::{Bound, Breach, Limits};
 pub(crate) use summary::Summary;
@@ -134,6 +136,8 @@ pub struct Waiting {
     pub known: Arc<Value>,
     /// What is said here besides the expressions.
     pub(crate) rest: Arc<Value>,
+    /// In a form: the expressions were written in an alternative, which holds their lists to their lengths.
+    pub(crate) is_exact: bool,
 }
 
 /// Canon text that may name recursive aliases, which are numbered only when the whole is printed.

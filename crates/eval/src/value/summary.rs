@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Check, Marks, Shape, Template, Value};
+use super::{Alternative, Check, Marks, Shape, Template, Value};
 use crate::{Error, Scalar, Site};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,6 +36,14 @@ impl Summary {
     /// A reference or an alias was read.
     pub const REFERS: u16 = 1 << 10;
     pub const WAITING: u16 = 1 << 11;
+    /// In a form: the text of an expression, printed here, would not mean what it does.
+    pub const MISSPELT: u16 = 1 << 12;
+
+    /// A map or a list that admits more members.
+    pub const GROWS: u16 = 1 << 13;
+
+    /// More than kinds, atoms, containers and unions with a scalar default, whose text always reads back as it is.
+    pub const INTRICATE: u16 = 1 << 14;
 
     pub fn has(self, flag: u16) -> bool {
         self.flags & flag != 0
@@ -78,10 +86,12 @@ impl Summary {
                     summary.flags |= if field.optional { Summary::OPEN } else { 0 };
                 }
                 summary.hold_template(&map.template);
+                summary.flags |= if map.closed.is_none() { Summary::GROWS } else { 0 };
             }
             Shape::List(list) => {
                 list.items.iter().for_each(|item| summary.hold(item, 1, 0));
                 summary.hold_template(&list.template);
+                summary.flags |= if list.closed.is_none() && !list.exact { Summary::GROWS } else { 0 };
                 summary.flags |= if list.template.is_none() && !list.exact { Summary::TUPLE } else { 0 };
             }
             Shape::Choice(choice) => {
@@ -96,7 +106,27 @@ impl Summary {
                 summary.flags |= Summary::DYNAMIC | Summary::OPEN | Summary::WAITING;
             }
         }
+        summary.flags |= if is_intricate(shape) { Summary::INTRICATE } else { 0 };
         summary
+    }
+}
+
+fn is_intricate(shape: &Shape) -> bool {
+    match shape {
+        Shape::Scalar(_) | Shape::Kind(_) => false,
+        Shape::Map(map) => map.template.is_some() && !map.fields.is_empty(),
+        Shape::List(list) => list.exact || (list.template.is_some() && !list.items.is_empty()),
+        Shape::Choice(choice) => {
+            let is_plain = |Alternative { rank, implied, value }: &Alternative| {
+                let may_be_default = matches!(value.shape, Shape::Scalar(_));
+                (*rank == 0 || may_be_default)
+                    && !implied
+                    && !value.marks.any()
+                    && !value.summary.has(Summary::TUPLE)
+            };
+            choice.alternatives.len() < 2 || !choice.alternatives.iter().all(is_plain)
+        }
+        Shape::Conflict(_) | Shape::Absent | Shape::Recursion(_) | Shape::Waiting(_) => true,
     }
 }
 
@@ -128,6 +158,10 @@ impl Value {
         Value { shape, summary, ..self.clone() }
     }
 
+    pub(crate) fn note_spelling(&mut self, is_right: bool) {
+        self.summary.flags |= if is_right { 0 } else { Summary::MISSPELT };
+    }
+
     pub(crate) fn add_check(&mut self, check: Check) {
         for condition in check.rule.conditions() {
             self.summary.hold(condition, 1, Summary::CONFLICT | Summary::OPEN);
@@ -139,6 +173,13 @@ impl Value {
     pub fn top() -> Arc<Value> {
         static TOP: std::sync::OnceLock<Arc<Value>> = std::sync::OnceLock::new();
         TOP.get_or_init(|| Arc::new(Value::new(Shape::Kind(crate::Kind::Top), Site::NONE))).clone()
+    }
+
+    pub(crate) fn is_top(&self) -> bool {
+        matches!(self.shape, Shape::Kind(crate::Kind::Top))
+            && self.limits.is_none()
+            && self.checks.is_empty()
+            && self.link.is_none()
     }
 
     /// Whether some part of it may come out otherwise once there is data.

@@ -1,4 +1,4 @@
-//! Seeded properties of the meet, of statement order and of the hash form.
+//! Seeded properties of the meet and of statement order.
 
 use fastrand::Rng;
 
@@ -10,7 +10,7 @@ fn rounds() -> u64 {
 }
 
 /// Runs a property on each seed. It says whether its case was telling, and enough of them must be.
-fn for_seeds(least_telling_percent: u64, property: impl Fn(&mut Rng) -> bool) {
+pub fn for_seeds(least_telling_percent: u64, property: impl Fn(&mut Rng) -> bool) {
     let telling = (0..rounds()).filter(|seed| property(&mut Rng::with_seed(*seed))).count() as u64;
     assert!(telling * 100 >= rounds() * least_telling_percent, "only {telling} cases evaluated");
 }
@@ -50,60 +50,11 @@ fn the_meet_is_idempotent() {
 #[test]
 fn the_order_of_statements_changes_nothing() {
     for_seeds(15, |rng| {
-        let mut statements = statements(rng, true);
+        let mut statements = statements(rng);
         let written = statements.join("\n");
         rng.shuffle(&mut statements);
         same_meaning(&written, &statements.join("\n"))
     });
-}
-
-#[test]
-fn the_hash_form_parses_back_to_itself() {
-    for_seeds(15, |rng| {
-        let program = if rng.bool() {
-            statements(rng, false).join("\n")
-        } else {
-            format!("v: {} & {}", constant(rng), constant(rng))
-        };
-        let Some(form) = hash_form(&program) else { return false };
-        assert_eq!(hash_form(&form).as_ref(), Some(&form), "\n{program}");
-        true
-    });
-}
-
-#[test]
-fn a_change_of_meaning_moves_the_hash_form() {
-    let programs = [
-        "a: integer, b: integer",
-        "a: integer, b: .a",
-        "a: integer, b: integer & min(.a)",
-        "a: integer, b: integer & max(.a)",
-        "a: *1 | integer, b: 2",
-        "a: *1 | integer, b: mul(.a, 2)",
-        "a: *1 | integer, b: add(.a, 1)",
-        "a: *1",
-        "a: *1 & 1",
-        "a: *1 & min(0)",
-        "a: []",
-        "a: [] | [&: true, 1]",
-        "a: [&: integer]",
-        "a: [&: integer] & ([] | null)",
-        "a: [&: integer] | [&: integer, 1]",
-        "a: [&: integer] & ([] | [1])",
-        "a: {l: [1]}",
-        "a: {l: [1]} | (1 & 2)",
-        "a: must({x: 1}, m)",
-        "a: must(close({x: 1}), m)",
-        "a: {x: integer, y: integer} & must({x: .y}, m)",
-        "a: {x: integer, y: integer} & must({x: integer}, m)",
-        "a: meta(1, {title: s})",
-        "a: meta(1, {title: t})",
-        "%n = {k?: %n}, a: %n",
-        "%n = close({k?: %n}), a: %n",
-    ];
-    let forms: std::collections::BTreeSet<_> =
-        programs.iter().map(|program| hash_form(program).unwrap()).collect();
-    assert_eq!(forms.len(), programs.len(), "{forms:#?}");
 }
 
 #[test]
@@ -113,7 +64,7 @@ fn mutated_programs_never_panic() {
         "é", "\0",
     ];
     for_seeds(1, |rng| {
-        let mut text = statements(rng, true).join("\n");
+        let mut text = statements(rng).join("\n");
         for _ in 0..rng.u32(1..3) {
             let at = text.floor_char_boundary(rng.usize(..text.len()));
             text.insert_str(at, PIECES[rng.usize(..PIECES.len())]);

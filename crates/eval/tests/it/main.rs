@@ -4,6 +4,8 @@
 
 mod files;
 mod growth;
+mod hash_form;
+mod itself;
 mod laws;
 mod programs;
 

@@ -35,32 +35,71 @@ fn pick<'t>(rng: &mut Rng, from: &[&'t str]) -> &'t str {
     from[rng.usize(..from.len())]
 }
 
+/// Each `§` stands for a value.
+const COMPOUNDS: &[&str] = &[
+    "(§&§)",
+    "(§|§)",
+    "(§|§)",
+    "(*§|§)",
+    "*§",
+    "**§",
+    "{p:§}",
+    "{p:§,q?:§}",
+    "close({p?:§,q:§})",
+    "{&:§,p:§}",
+    "{&:§,&:§}",
+    "[&:§]",
+    "[&:§,§]",
+    "[§,§]",
+    "nof(1,§,§)",
+    "must(§,m)",
+    "when(§,§)",
+    "contains(§)",
+    "meta(§,{title:s})",
+    "meta(§,{title:t})",
+    "hide(§)",
+    "type(§)",
+    "deprecate(§)",
+    "close(§)",
+    "open(§)",
+    "copy(§)",
+    "pref(§)",
+    "super(§)",
+    "pack([p,q],§)",
+];
+const READS: &[&str] = &[
+    "$.a",
+    "$.b",
+    "$.c.p",
+    "$.e",
+    "$.T",
+    "%m",
+    "%n",
+    ".p",
+    "..p",
+    "maybe(.q)",
+    "maybe($.d.q)",
+    "min(.p)",
+    "key()",
+    "_+1",
+    "$.a+1",
+    "match($.b,1,x,y)",
+    "pack($.e,_)",
+    "each($.e,_)",
+];
+
 /// A value made of the given leaves.
 fn value_of(rng: &mut Rng, depth: u32, leaves: &[&str]) -> String {
     if depth == 0 {
         return pick(rng, leaves).to_owned();
     }
-    let mut inner = || {
+    let mut pieces = pick(rng, COMPOUNDS).split('§');
+    let mut text = pieces.next().unwrap().to_owned();
+    for piece in pieces {
         let depth = rng.u32(..depth);
-        value_of(rng, depth, leaves)
-    };
-    let (a, b) = (inner(), inner());
-    match rng.u32(..15) {
-        0 => format!("({a}&{b})"),
-        1 | 2 => format!("({a}|{b})"),
-        3 => format!("(*{}|{b})", pick(rng, &LEAVES[..8])),
-        4 => format!("{}{}", pick(rng, &["*", "**"]), pick(rng, &LEAVES[..8])),
-        5 => format!("{{p:{a}}}"),
-        6 => format!("{{p:{a},q?:{b}}}"),
-        7 => format!("close({{p?:{a},q:{b}}})"),
-        8 => format!("{{&:{},p:{b}}}", pick(rng, &LEAVES[8..])),
-        9 => format!("[&:{a}]"),
-        10 => format!("[{a},{b}]"),
-        11 => format!("nof(1,{a},{b})"),
-        12 => format!("must({a},m)"),
-        13 => format!("meta({a},{{title:{}}})", pick(rng, &["s", "t"])),
-        _ => format!("{}({a})", pick(rng, &["hide", "type", "deprecate"])),
+        text += &(value_of(rng, depth, leaves) + piece);
     }
+    text
 }
 
 /// A value that means the same anywhere.
@@ -68,29 +107,24 @@ pub fn constant(rng: &mut Rng) -> String {
     value_of(rng, 2, LEAVES)
 }
 
-/// Statements that refer to each other and to recursive aliases. With `tangled`, those aliases may be met with
-/// anything, each other included; without, they are met only with data.
-pub fn statements(rng: &mut Rng, tangled: bool) -> Vec<String> {
+/// Statements that refer to each other, to their siblings and to recursive definitions.
+pub fn statements(rng: &mut Rng) -> Vec<String> {
     let constants = [&LEAVES[..6], &["integer", "top", "top", "{}", "min(2)"]].concat();
-    let references =
-        ["$.a", "$.b", "$.c.p", "maybe($.d.q)", "key()", "$.a+1", "match($.b,1,x,y)", "pack($.e,_)"];
-    let leaves = [&constants[..], &references, if tangled { &["%m", "%n"] } else { &[] }].concat();
+    let leaves = [LEAVES, READS].concat();
     let mut statements: Vec<String> = KEYS.iter().map(|key| format!("{key}?: top")).collect();
     statements.push(format!("%m = {{p?: {}, q?: %m}}", value_of(rng, 1, &constants)));
     statements.push(format!(
         "%n = {}",
-        pick(rng, &["integer | [&: %n]", "{p: top, q?: .p}", "{p?: %m, q?: %n}", "*1 | integer"])
+        pick(rng, &["integer | [&: %n]", "{p: top, q?: .p}", "{p?: %m, q?: %n}", "*1 | integer", "{&: %n}"])
+    ));
+    statements.push(format!(
+        "T: {}",
+        pick(rng, &["type({p?: integer, q?: $.T})", "type(null | [&: $.T])", "{q?: $.T}"])
     ));
     statements.push(format!("e: {{p: {}}}", value_of(rng, 1, &constants)));
-    statements.push(format!(
-        "r: {}",
-        pick(rng, &["%m", "[&: %n]", "{k?: %n | null}", "%m & {q: {q: {}}}", "nof(1, %m, %n)"])
-    ));
-    for _ in 0..rng.u32(1..6) {
-        let (depth, key) = (rng.u32(..3), pick(rng, &KEYS));
-        let others: Vec<&str> =
-            leaves.iter().copied().filter(|leaf| !leaf.contains(&format!("$.{key}"))).collect();
-        statements.push(format!("{key}: {}", value_of(rng, depth, &others)));
+    for _ in 0..rng.u32(1..4) {
+        let (depth, key) = (rng.u32(..4), pick(rng, &KEYS));
+        statements.push(format!("{key}: {}", value_of(rng, depth, &leaves)));
     }
     statements
 }

@@ -143,7 +143,7 @@ pub const TOOLS: [Tool; 15] = [
             optional("universe", Takes::Text, UNUSED),
         ] },
     Tool { name: "hash", run: tools::hash,
-        description: "Give a pin that changes exactly when the document's meaning does.",
+        description: "Give a pin that changes whenever the document's meaning does.",
         parameters: &[
             SOURCE,
             optional("form", Takes::Flag, "Also give the text that is hashed"),

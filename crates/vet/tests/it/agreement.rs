@@ -71,6 +71,26 @@ fn the_checker_and_the_judge_give_the_same_answer() {
 }
 
 #[test]
+fn a_schema_and_its_hash_form_admit_the_same() {
+    let (mut scratch, mut other, mut valid) = (Scratch::default(), Scratch::default(), 0);
+    for seed in seeds(400) {
+        let mut generator = Generator { random: Rng::with_seed(seed), plain: false };
+        let schema = generator.map(3, None);
+        let Some(checker) = load(&schema.text(), Options::default()) else { continue };
+        let form = checker.model().hash_form().unwrap();
+        let read_back = crate::checker(&form);
+        for _ in 0..10 {
+            let data = generator.data(&schema, &schema, 0);
+            let dispatched = checker.check(data.as_bytes(), &mut scratch).dispatched();
+            let context = format!("seed {seed}: {} as {form} on {data}", schema.text());
+            assert_eq!(read_back.check(data.as_bytes(), &mut other).dispatched(), dispatched, "{context}");
+            valid += usize::from(dispatched.is_some());
+        }
+    }
+    assert!(valid > 1000, "only {valid} are valid");
+}
+
+#[test]
 fn filling_everything_admits_what_unification_does() {
     let (mut scratch, mut total, mut valid) = (Scratch::default(), 0, 0);
     for seed in seeds(400) {

@@ -127,6 +127,20 @@ fn an_optional_key_that_was_not_sent_is_not_there() {
 }
 
 #[test]
+fn a_template_reads_one_of_its_members_at_that_member_too() {
+    holds(&[
+        ("&:must(max(.p),m) p:integer", r#"{"p":1,"q":0}"#, Valid),
+        ("&:must(max(.p),m) p:integer", r#"{"p":1,"q":2}"#, Invalid),
+        ("&:must(max(.p),m)&(*1|integer)", r#"{"p":{}}"#, Invalid),
+        ("&:must(max(.p.x),m)|{x:integer}", r#"{"p":{"x":1},"q":0}"#, Valid),
+        ("&:must(max(.p.x),m)|{x:integer}", r#"{"p":{"x":1},"q":2}"#, Invalid),
+        ("&:must(.p,m)", r#"{"p":{"x":1},"q":{"x":1,"y":2}}"#, Valid),
+        ("&:must(.p,m)", r#"{"p":{"x":1},"q":{"x":2}}"#, Invalid),
+        ("&:nof(0,.p)", r#"{"p":{"x":1}}"#, Invalid),
+    ]);
+}
+
+#[test]
 fn recursion_carries_its_rules_to_every_depth() {
     holds(&[
         (

@@ -28,7 +28,7 @@ pub struct Hash {
 
 impl Verb for Hash {
     const NAME: &str = "hash";
-    const ABOUT: &str = "Print a pin that changes exactly when the document's meaning does";
+    const ABOUT: &str = "Print a pin that changes whenever the document's meaning does";
     const EXAMPLES: &str = "aontu hash registry.aon\naontu hash --check \"$(cat registry.pin)\" registry.aon";
 
     fn run(self) -> Outcome {
