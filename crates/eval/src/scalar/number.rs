@@ -114,6 +114,13 @@ impl Number {
         self.write_json(out);
         match self.leaf {
             Leaf::Float if !out[start..].contains(['.', 'e']) => out.push_str(".0"),
+            // Without a point, `1e+23` is a whole number that binary64 would round, which is refused.
+            Leaf::Float
+                if let Some(exponent) = out[start..].find('e')
+                    && Number::parse(out[start..].trim_start_matches('-')).is_err() =>
+            {
+                out.insert_str(start + exponent, ".0")
+            }
             Leaf::BigInteger | Leaf::BigDecimal => {
                 out.insert_str(start + usize::from(self.value.is_negative()), "0d")
             }

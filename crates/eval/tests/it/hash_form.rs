@@ -39,6 +39,7 @@ fn what_no_evaluated_text_can_say_parses_back_too() {
         "%a = {p?: %a}, k: integer, v: %a & match(.k, 1, {}, top)",
         "v: (hide(min(2)) | number) & (*2 | re(x))",
         "v: *(x | 1)",
+        "a: 1.0e23, b: max(-3.0e38), c: [&: 1e22 | 1.5e300 | 1.0e-300]",
         "v: *top & neq(1)",
         "%i = integer, v: add(%i, 1)",
         "q: {k: key()}, m: {&: $.q, b: {}}",
