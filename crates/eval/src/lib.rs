@@ -28,8 +28,8 @@ pub use scalar::{
 };
 pub use source::{LoadError, Loader, Location, NoIncludes, Site, Source, SourceFile, Sources};
 pub use value::{
-    Alternative, Bound, Breach, Check, Choice, Deprecation, Field, Layout, Limits, Link, List, Map, Marks,
-    MemberCondition, Notes, Recursion, Rule, Shape, Style, Template, Value, Waiting,
+    Alternative, Bound, Breach, Check, Choice, Comparison, Deprecation, Field, Layout, Limits, Link, List,
+    Map, Marks, MemberCondition, Notes, Operator, Recursion, Rule, Shape, Style, Template, Value, Waiting,
 };
 
 /// The most text that a document and its includes may have.

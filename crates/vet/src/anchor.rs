@@ -21,7 +21,9 @@ pub struct Anchor {
     value: Arc<Value>,
     /// What evaluating the schema took, which adds to each document's budget.
     schema_work: u64,
-    /// `None` where references read the data, so that the value differs from call to call.
+    /// References read the data, so that the value differs from call to call.
+    reads_data: bool,
+    /// `None` where they do more than compare a field with a sibling.
     program: Option<Program>,
     /// The warnings that every document draws, in order, and where each points.
     pub standing: Vec<Finding>,
@@ -39,8 +41,9 @@ pub struct Setting<'s> {
 
 impl Anchor {
     pub fn new(model: &Model, path: Path, value: Arc<Value>, options: &Options) -> Anchor {
-        let program =
-            (!model.reads_data(&path)).then(|| Program::new(&value, options.closed, options.filling));
+        let reads_data = model.reads_data(&path);
+        let program = (!reads_data || model.only_compares(&path))
+            .then(|| Program::new(&value, options.closed, options.filling));
         let mut odd = OddDefaults {
             sources: model.sources(),
             path: path.clone(),
@@ -61,6 +64,7 @@ impl Anchor {
             path,
             value,
             schema_work: model.work(),
+            reads_data,
             program,
             standing,
             standing_sites,
@@ -105,12 +109,9 @@ impl Anchor {
     pub fn judge<'a>(&'a self, item: Item<'a>, setting: Setting<'_>, work: &'a mut Workspace) -> Outcome<'a> {
         let Setting { model, options, origin, max_findings } = setting;
         work.reset(item, self.schema_work);
-        let specialised = match &self.program {
-            Some(_) => None,
-            None => match model.specialise(&self.path, item) {
-                Ok(specialised) => Some(specialised),
-                Err(error) => return self.unjudged(&error, model),
-            },
+        let specialised = match self.reads_data.then(|| model.specialise(&self.path, item)).transpose() {
+            Ok(specialised) => specialised,
+            Err(error) => return self.unjudged(&error, model),
         };
         let value = specialised.as_ref().map_or(&self.value, |specialised| specialised.root());
         let mut log = Log::new(model.sources(), &self.name, origin, max_findings);

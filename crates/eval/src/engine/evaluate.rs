@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::store::{Flags, Slot};
-use super::term::{Base, Body, Closure, Part, Piece, Placing, Taint, Term};
+use super::term::{Base, Body, Closure, Part, Piece, Placing, Stuck, Taint, Term};
 use super::{Conjunct, Engine, Flow, Halt, Role, Scope, Source, VertexId};
 use crate::program::{ExprId, ExprKind, Uses};
 use crate::{Code, Function, MAX_NESTING, Marks, Site};
@@ -217,7 +217,16 @@ impl Engine<'_> {
             Ok(term) => term,
             Err(Halt::Error(error)) => Term::conflict(error),
             Err(Halt::Absent) => Term::new(Base::Absent, site),
-            Err(Halt::Stuck) => Term::of_part(Part::Stuck(self.stuck_text(id, scope, at)), site),
+            Err(Halt::Stuck) => {
+                let stuck = Stuck {
+                    text: self.stuck_text(id, scope, at),
+                    comparison: self.comparison(id, scope).map(Arc::new),
+                };
+                if stuck.comparison.is_some() {
+                    self.taint.remove(Taint::BEYOND_COMPARISONS);
+                }
+                Term::of_part(Part::Stuck(stuck), site)
+            }
         }
     }
 
@@ -325,6 +334,6 @@ fn identity(part: &Part) -> Option<Identity> {
         },
         Part::Choice(options) => Identity::Shared(Arc::as_ptr(options).addr()),
         Part::Notes(notes) => Identity::Shared(Arc::as_ptr(notes).addr()),
-        Part::Stuck(text) => Identity::Shared(text.0.as_ptr().addr()),
+        Part::Stuck(stuck) => Identity::Shared(stuck.text.0.as_ptr().addr()),
     })
 }

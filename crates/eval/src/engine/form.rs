@@ -265,7 +265,7 @@ impl Engine<'_> {
         if has_rest && rest.is_top() {
             expressions.push(Written("top".into()));
         }
-        let mut form = Value::waiting(expressions, rest, frozen.site);
+        let mut form = Value::waiting(expressions, Vec::new(), rest, frozen.site);
         form.note_spelling(is_spelt_right);
         if let Shape::Waiting(waiting) = &mut form.shape {
             waiting.is_exact = is_exact;

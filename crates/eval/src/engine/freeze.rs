@@ -10,8 +10,8 @@ use super::{Conjunct, Engine, Flags, Role, VertexId};
 use crate::program::{ExprId, ExprKind, Origin, Uses};
 use crate::value::{Summary, Written};
 use crate::{
-    Alternative, Choice, Code, Error, Field, Function, Kind, List, MAX_NESTING, Map, Notes, Recursion, Shape,
-    Site, Step, Template, Value, Waiting,
+    Alternative, Choice, Code, Comparison, Error, Field, Function, Kind, List, MAX_NESTING, Map, Notes,
+    Recursion, Shape, Site, Step, Template, Value, Waiting,
 };
 
 /// A recursive definition with more values than this stays a name where it is used.
@@ -282,7 +282,7 @@ impl Engine<'_> {
         }
         for part in &term.parts {
             match part {
-                Part::Stuck(text) => waiting.push(text.clone()),
+                Part::Stuck(stuck) => waiting.push(stuck.text.clone()),
                 Part::Hole(closure) => waiting.push(self.written(closure.expr, id)),
                 Part::Recursion(deferred) => match self.plain_recursion(deferred, term, id) {
                     Some(recursion) => return Value::new(Shape::Recursion(recursion), term.site),
@@ -299,7 +299,10 @@ impl Engine<'_> {
                 | Part::Notes(_) => {}
             }
         }
-        if waiting.is_empty() { value } else { Value::waiting(waiting, Arc::new(value), term.site) }
+        if waiting.is_empty() {
+            return value;
+        }
+        Value::waiting(waiting, self.comparisons(term, id), Arc::new(value), term.site)
     }
 
     fn plain_recursion(&mut self, deferred: &Deferred, term: &Term, id: VertexId) -> Option<Recursion> {
@@ -446,10 +449,18 @@ impl Value {
         Value::new(Shape::Conflict(error), site)
     }
 
-    pub(super) fn waiting(mut expressions: Vec<Written>, known: Arc<Value>, site: Site) -> Value {
+    pub(super) fn waiting(
+        mut expressions: Vec<Written>,
+        comparisons: Vec<Comparison>,
+        known: Arc<Value>,
+        site: Site,
+    ) -> Value {
         expressions.sort();
         expressions.dedup();
-        Value::new(Shape::Waiting(Waiting { expressions, rest: known.clone(), known, is_exact: false }), site)
+        Value::new(
+            Shape::Waiting(Waiting { expressions, comparisons, rest: known.clone(), known, is_exact: false }),
+            site,
+        )
     }
 }
 

@@ -11,6 +11,7 @@ mod bind;
 mod calls;
 mod checks;
 mod choice;
+mod comparisons;
 mod data;
 mod evaluate;
 mod fit;

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::store::{Conjunct, Flags, FrameId, Scope, VertexId};
 use crate::program::ExprId;
 use crate::value::{Summary, Written};
-use crate::{Error, Kind, Limits, Marks, Notes, Scalar, Site, Step};
+use crate::{Comparison, Error, Kind, Limits, Marks, Notes, Scalar, Site, Step};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Term {
@@ -54,8 +54,15 @@ pub(crate) enum Part {
     /// A call with a `_` that no generator binds: it takes the rest of the term as that operand.
     Hole(Closure),
     /// A call that waits for an argument.
-    Stuck(Written),
+    Stuck(Stuck),
     Notes(Arc<Notes>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Stuck {
+    pub text: Written,
+    /// What the call is, if it is that simple, and the map that it reads.
+    pub comparison: Option<Arc<(Comparison, VertexId)>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -154,7 +161,7 @@ pub(crate) struct Taint(u8);
 impl Taint {
     pub const NONE: Taint = Taint(0);
     /// A relative reference, which data met with a copy may answer differently.
-    pub const LOCAL: Taint = Taint(1);
+    pub const LOCAL: Taint = Taint(1 | Taint::BEYOND_COMPARISONS.0);
     /// Its own position.
     pub const PLACED: Taint = Taint(1 << 1);
     pub const DATA: Taint = Taint(1 << 2);
@@ -162,13 +169,16 @@ impl Taint {
     pub const UNSURE: Taint = Taint(1 << 3);
     /// Any reference or alias.
     pub const REFERENCE: Taint = Taint(1 << 4);
+    /// The part of `LOCAL` that a waiting comparison with a sibling does without.
+    pub const BEYOND_COMPARISONS: Taint = Taint(1 << 5);
 
     pub fn has(self, other: Taint) -> bool {
         self.0 & other.0 != 0
     }
 
-    const IN_SUMMARY: [(Taint, u16); 3] = [
-        (Taint::LOCAL, Summary::DYNAMIC),
+    const IN_SUMMARY: [(Taint, u16); 4] = [
+        (Taint(1), Summary::DYNAMIC),
+        (Taint::BEYOND_COMPARISONS, Summary::BEYOND_COMPARISONS),
         (Taint::PLACED, Summary::PLACED),
         (Taint::REFERENCE, Summary::REFERS),
     ];
@@ -185,6 +195,10 @@ impl Taint {
     /// As the flags of a value's summary.
     pub fn flags(self) -> u16 {
         Taint::IN_SUMMARY.iter().filter(|(taint, _)| self.has(*taint)).fold(0, |all, (_, flag)| all | flag)
+    }
+
+    pub fn remove(&mut self, other: Taint) {
+        self.0 &= !other.0;
     }
 
     pub fn add(&mut self, other: Taint) {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::bind::View;
-use super::term::{Base, Body, Built, BuiltEntry, Candidate, Options, Part, Placing, Seal, Term};
+use super::term::{Base, Body, Built, BuiltEntry, Candidate, Options, Part, Placing, Seal, Stuck, Term};
 use super::{Conjunct, Engine, Flags, Scope, Source, VertexId};
 use crate::value::Written;
 use crate::{Kind, Limits, Marks, Scalar, Site, deeper};
@@ -194,8 +194,8 @@ impl Engine<'_> {
         }
         term.parts.retain(|part| !matches!(part, Part::Check(_) | Part::Link(_) | Part::Notes(_)));
         for part in &mut term.parts {
-            if let Part::Stuck(text) = part {
-                *text = Written(format!("super({})", text.0).into());
+            if let Part::Stuck(stuck) = part {
+                *stuck = Stuck { text: Written(format!("super({})", stuck.text.0).into()), comparison: None };
             }
         }
         let limits = term.limits.take();

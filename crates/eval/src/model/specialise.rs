@@ -35,10 +35,19 @@ impl Specialised {
 impl Model {
     /// Whether what the anchor admits may depend on the data. If not, `at(anchor)` is all that a judge needs.
     pub fn reads_data(&self, anchor: &Path) -> bool {
-        let Ok(value) = self.at(anchor) else { return false };
+        self.at(anchor).is_ok_and(|value| self.varies(anchor, value, Summary::DYNAMIC))
+    }
+
+    /// Whether all that depends on the data is in the `comparisons` of fields, and each reads what is sent.
+    pub fn only_compares(&self, anchor: &Path) -> bool {
+        let more = Summary::BEYOND_COMPARISONS | Summary::MARKED_INSIDE;
+        self.at(anchor).is_ok_and(|value| !self.varies(anchor, value, more))
+    }
+
+    fn varies(&self, anchor: &Path, value: &Arc<Value>, flags: u16) -> bool {
         let as_keys: Path = anchor.steps().iter().map(|step| Step::Key(step.key())).collect();
-        value.summary.has(Summary::DYNAMIC)
-            || recursion_varies(value)
+        value.summary.has(flags)
+            || recursion_varies(value, flags)
             || (value.summary.has(Summary::REFERS) && self.watched().contains(&as_keys))
     }
 
@@ -103,7 +112,7 @@ impl Model {
 
 /// Whether some recursive use stands for more than its target's frozen value, which knows neither the data
 /// nor the place of the use.
-fn recursion_varies(value: &Arc<Value>) -> bool {
+fn recursion_varies(value: &Arc<Value>, flags: u16) -> bool {
     let (mut pending, mut seen) = (vec![value.clone()], FxHashSet::default());
     while let Some(value) = pending.pop() {
         if !value.summary.has(Summary::RECURSIVE) || !seen.insert(Arc::as_ptr(&value)) {
@@ -111,9 +120,7 @@ fn recursion_varies(value: &Arc<Value>) -> bool {
         }
         if let Shape::Recursion(recursion) = &value.shape {
             match recursion.target() {
-                Some(target)
-                    if !target.summary.has(Summary::DYNAMIC | Summary::PLACED | Summary::MARKED_INSIDE) =>
-                {
+                Some(target) if !target.summary.has(flags | Summary::PLACED | Summary::MARKED_INSIDE) => {
                     pending.push(target)
                 }
                 _ => return true,

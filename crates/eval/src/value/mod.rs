@@ -1,6 +1,7 @@
 //! Frozen values: what evaluation leaves, and what every verb reads.
 
 mod canon;
+mod comparison;
 mod document;
 mod generate;
 mod limits;
@@ -11,6 +12,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 pub use canon::Style;
 pub(crate) use canon::{Printer, as_operand, describe_kind, meet_of, shorten};
+pub use comparison::{Comparison, Operator};
 pub(crate) use document::{declare_aliases, print_document, rewrite_mentions, without_mentions};
 pub use generate::Layout;
 pub use limits::{Bound, Breach, Limits};
@@ -132,6 +134,8 @@ pub struct Recursion {
 #[derive(Clone, Debug)]
 pub struct Waiting {
     pub(crate) expressions: Vec<Written>,
+    /// The expressions again, if every one compares this field with a sibling. Otherwise empty.
+    pub comparisons: Vec<Comparison>,
     /// What else is said here. The value admits no more than this does.
     pub known: Arc<Value>,
     /// What is said here besides the expressions.

@@ -45,6 +45,9 @@ impl Summary {
     /// More than kinds, atoms, containers and unions with a scalar default, whose text always reads back as it is.
     pub const INTRICATE: u16 = 1 << 14;
 
+    /// It is `DYNAMIC` for more than its fields' comparisons with their siblings.
+    pub const BEYOND_COMPARISONS: u16 = 1 << 15;
+
     pub fn has(self, flag: u16) -> bool {
         self.flags & flag != 0
     }
@@ -75,7 +78,8 @@ impl Summary {
                 summary.flags = Summary::CONFLICT | Summary::LATENT;
                 summary.flags |= if error.code.is_fault() { Summary::FAULT } else { 0 };
                 // Data may mend it.
-                summary.flags |= if error.provisional { Summary::DYNAMIC } else { 0 };
+                summary.flags |=
+                    if error.provisional { Summary::DYNAMIC | Summary::BEYOND_COMPARISONS } else { 0 };
             }
             Shape::Scalar(Scalar::Text(text)) => summary.size += (text.len() / 64) as u32,
             Shape::Absent | Shape::Scalar(_) => {}
@@ -104,6 +108,7 @@ impl Summary {
             Shape::Waiting(waiting) => {
                 summary.hold(&waiting.known, 0, 0);
                 summary.flags |= Summary::DYNAMIC | Summary::OPEN | Summary::WAITING;
+                summary.flags |= if waiting.comparisons.is_empty() { Summary::BEYOND_COMPARISONS } else { 0 };
             }
         }
         summary.flags |= if is_intricate(shape) { Summary::INTRICATE } else { 0 };

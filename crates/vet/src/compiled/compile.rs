@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aontu_eval::{Choice, Kind, Limits, List, Map, Shape, Template, Value};
 use foldhash::HashMap;
 
-use super::{AtomsNode, ChoiceNode, Expected, ListNode, MapNode, Node, NodeId, Others, Program};
+use super::{AtomsNode, ChoiceNode, Compared, Expected, ListNode, MapNode, Node, NodeId, Others, Program};
 use crate::Filling;
 use crate::judge::Member;
 use crate::shared::{Literals, Tag, may_admit};
@@ -100,16 +100,26 @@ impl Compiler {
     }
 
     fn map(&mut self, value: &Arc<Value>, map: &Map, sealed: bool) -> Node {
-        let mut expected = Vec::new();
+        let (mut expected, mut compared) = (Vec::new(), Vec::new());
         let fields = map.fields.iter().enumerate().map(|(index, field)| {
             let is_expected = !Member::field(value, field).may_be_ignored();
             let bit = u64::from(is_expected) << expected.len().min(63);
             expected.extend(is_expected.then(|| Expected { field: index, absence: Default::default() }));
-            (&field.key, (self.id(&field.value, false), bit))
+            let node = match &field.value.shape {
+                Shape::Waiting(waiting) if !waiting.comparisons.is_empty() => {
+                    let may_warn = field.value.deprecation().is_some();
+                    let node = self.id(if may_warn { &field.value } else { &waiting.known }, false);
+                    compared.push(Compared::new(field, waiting, node));
+                    node
+                }
+                _ => self.id(&field.value, false),
+            };
+            (&field.key, (node, bit))
         });
         Node::Map(Box::new(MapNode {
             fields: fields.collect(),
             others: self.others(sealed || map.closed.is_some(), map.template.as_ref()),
+            compared,
             expected,
             value: value.clone(),
         }))

@@ -3,6 +3,7 @@
 //! A schema becomes one array of nodes that point at each other by index, with recursion resolved, keys
 //! indexed and bounds turned into machine integers. Whatever is rare is left to the judge.
 
+mod compare;
 mod compile;
 mod run;
 
@@ -11,6 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use aontu_eval::{Kind, Limits, Value};
 
+use self::compare::Compared;
 use crate::Filling;
 use crate::shared::{Fit, Keys, Literals, Supplied, Tag};
 
@@ -69,6 +71,7 @@ struct MapNode {
     /// Each field's node, and its bit among the `expected`: 0 if its absence means nothing.
     fields: Keys<(NodeId, u64)>,
     others: Others,
+    compared: Vec<Compared>,
     /// The fields that are required or have a default. Those past the 63rd share the last bit.
     expected: Vec<Expected>,
     value: Arc<Value>,

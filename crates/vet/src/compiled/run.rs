@@ -123,7 +123,21 @@ impl Run<'_> {
             };
             self.node(node, &member)?;
         }
+        if !map.compared.is_empty() {
+            self.comparisons(map, item)?;
+        }
         if count == map.expected.len() { Ok(()) } else { self.absent_fields(map, sent, item) }
+    }
+
+    /// What is not sure to hold is the judge's, as the evaluator decides how it fails.
+    #[inline(never)]
+    fn comparisons(&mut self, map: &MapNode, item: &Item<'_>) -> Walk {
+        let all_hold = !self.in_condition
+            && map
+                .compared
+                .iter()
+                .all(|field| field.holds(item, |sibling| self.descend(field.node, sibling).is_ok()));
+        if all_hold { Ok(()) } else { Err(Stop::Defer) }
     }
 
     #[inline(never)]

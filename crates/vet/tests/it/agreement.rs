@@ -7,6 +7,7 @@ use aontu_eval::{Code, Model, NoIncludes, Path, Source};
 use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Scratch};
 use fastrand::Rng;
 
+use crate::comparisons;
 use crate::generate::Generator;
 
 /// Set `AONTU_SEEDS` for a longer run.
@@ -68,6 +69,32 @@ fn the_checker_and_the_judge_give_the_same_answer() {
         filled > valid / 20 && compiled > valid * 9 / 10,
         "of {valid}, {filled} are filled and {compiled} compiled"
     );
+}
+
+#[test]
+fn they_agree_on_fields_that_are_compared_with_siblings() {
+    let (mut tape, mut scratch, mut other) = (Tape::default(), Scratch::trusting(), Scratch::default());
+    let (mut valid, mut compiled) = (0, 0);
+    for seed in seeds(2000) {
+        let mut random = Rng::with_seed(seed);
+        let (schema, wrapper) = comparisons::schema(&mut random);
+        let filling = [Filling::Stated, Filling::Everything, Filling::Nothing][seed as usize % 3];
+        let Some(checker) = load(&schema, Options { filling, ..Options::default() }) else { continue };
+        for _ in 0..20 {
+            let data = comparisons::data(&mut random, wrapper);
+            let (item, origin) = (tape.read_str(&data, Format::Json).unwrap(), Origin::named("d.json"));
+            let judged = checker.judge_item(item, origin, &mut other);
+            let checked = checker.check_item(item, origin, &mut scratch);
+            assert_eq!(answer(&checked), answer(&judged), "seed {seed}: {schema} on {data}");
+            if judged.is_valid() && checker.model().reads_data(&Path::parse("T").unwrap()) {
+                let allocations =
+                    allocation_counter::measure(|| _ = checker.check_item(item, origin, &mut scratch));
+                valid += 1;
+                compiled += usize::from(allocations.count_total == 0);
+            }
+        }
+    }
+    assert!(valid > 1000 && compiled > valid / 5, "{compiled} of {valid} valid calls are compiled");
 }
 
 #[test]

@@ -20,9 +20,11 @@ fn a_valid_call_allocates_nothing_once_warm() {
             rows: [&: {id: string, on: *true | boolean}] & unique(id)
             where: %filter
             either: {a: integer} | {b: integer}
+            spans: [&: {from: string, to?: string & above(.from)}]
         }) & when({limit: 10}, {ids: length(min(2))}) & nof(0, {query: root})})"#;
     let call = r#"{"tool": "search", "arguments": {"query": "a\u00e9 b", "score": 1.75, "since": "2030-01-31T14:30:00Z",
         "ids": [1, 2, 3, 4, 5, 6, 7, 8, 9], "rows": [{"id": "x"}, {"id": "y"}], "either": {"b": 1},
+        "spans": [{"from": "2030-01-31", "to": "2030-02-01"}, {"from": "2030-03-01"}],
         "where": {"op": "or", "of": [{"op": "eq", "value": "v"}]}}}"#;
     let (checker, mut scratch) = (checker_with(schema, by_tool()), Scratch::trusting());
     assert_eq!(checker.check(call.as_bytes(), &mut scratch).filled().len(), 5);

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod agreement;
+mod comparisons;
 mod cost;
 mod cross_field;
 mod findings;
