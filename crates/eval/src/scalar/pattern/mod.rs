@@ -1,5 +1,6 @@
 //! Regular expressions in ECMAScript's syntax, matched in linear time.
 
+mod case;
 mod engine;
 mod explore;
 mod parse;
@@ -112,6 +113,9 @@ mod tests {
             (r"^(?<year>\d{4})(-\d\d){1,2}?$", "2030-01", "2030"),
             (r"^\p{L}\P{L}\p{Script=Greek}$", "é1α", "é1a"),
             (r"^[\p{L} ]{1,5000}$", "é a", "1"),
+            (r"^(?i:drop|[a-c]\d)x$", "DrOpx", "DROPX"),
+            (r"^(?i:[^k]\W(?-i:a))$", "\u{212a}ſa", "K a"),
+            (r"^(?i:σé[ß])$", "ςÉß", "σéSS"),
             (r"^{.*}]$", "{a}]", "a"),
             (r"^(a+)+$|[]", "aaa", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaab"),
         ] {
@@ -124,7 +128,7 @@ mod tests {
     #[test]
     fn malformed_and_costly_patterns_are_refused() {
         let refused = r"(?=a) (?<!a) (a)\1 \k<n> [a (a a) * a** a{2}{3} ^* \b+ \Z \q \xZ1 \x+1 \u12 \u{110000} \c1 \01 a{2,1}
-            a{,2} [b-a] [[:alpha:]] (?i)a (?<1>a) \p{Nope} \p \ ((a{999}){999}){999} (){99999999999} (){999999999}";
+            a{,2} [b-a] [[:alpha:]] (?i)a (?s:.) (?<1>a) \p{Nope} \p \ ((a{999}){999}){999} (){99999999999} (){999999999}";
         for source in refused.split_whitespace().chain([&*"(".repeat(100_000)]) {
             assert!(Pattern::new(source).is_err(), "{source}");
         }

@@ -2,10 +2,14 @@
 
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Look};
 
+use super::case::in_any_case;
+
 /// The compiler recurses on groups.
 const MAX_NESTING: usize = 100;
 /// Each one is a table of up to 6 KiB.
 const MAX_PROPERTIES: usize = 150;
+/// Beyond ASCII, ignoring the case of a character or a class takes a pass over every letter.
+const MAX_FOLDED: usize = 1000;
 
 pub enum Node {
     Char(char),
@@ -35,11 +39,13 @@ struct Parser<'s> {
     rest: &'s str,
     groups: u32,
     properties: usize,
+    ignores_case: bool,
+    folded: usize,
 }
 
 /// The pattern and its number of capturing groups.
 pub fn parse(source: &str) -> Result<(Node, usize), String> {
-    let mut parser = Parser { rest: source, groups: 0, properties: 0 };
+    let mut parser = Parser { rest: source, groups: 0, properties: 0, ignores_case: false, folded: 0 };
     let node = parser.alternatives(0)?;
     if !parser.rest.is_empty() {
         return Err("a `)` closes no group".into());
@@ -134,13 +140,26 @@ impl<'s> Parser<'s> {
             '\\' if self.eat("b") => Node::Look(Look::WordAscii),
             '\\' if self.eat("B") => Node::Look(Look::WordAsciiNegate),
             '\\' => match self.escape()? {
-                Atom::Point(point) => {
-                    char::from_u32(point).map_or(Node::Class(ClassUnicode::empty()), Node::Char)
-                }
-                Atom::Set(class) => Node::Class(class),
+                Atom::Point(point) => match char::from_u32(point) {
+                    Some(c) => self.character(c)?,
+                    None => Node::Class(ClassUnicode::empty()),
+                },
+                Atom::Set(class) => Node::Class(self.cased(class)?),
             },
-            other => Node::Char(other),
+            other => self.character(other)?,
         })
+    }
+
+    fn character(&mut self, c: char) -> Result<Node, String> {
+        Ok(if self.ignores_case { Node::Class(self.cased(set(&[(c, c)]))?) } else { Node::Char(c) })
+    }
+
+    fn cased(&mut self, class: ClassUnicode) -> Result<ClassUnicode, String> {
+        self.folded += usize::from(self.ignores_case && !class.is_ascii());
+        if self.folded > MAX_FOLDED {
+            return Err(format!("the pattern ignores the case of more than {MAX_FOLDED} parts beyond ASCII"));
+        }
+        Ok(if self.ignores_case { in_any_case(class) } else { class })
     }
 
     fn group(&mut self, depth: usize) -> Result<Node, String> {
@@ -153,7 +172,11 @@ impl<'s> Parser<'s> {
                     .into(),
             );
         }
-        let captures = !self.eat("?:");
+        let outer = self.ignores_case;
+        let openings = [("?:", outer), ("?i:", true), ("?-i:", false)];
+        let opening = openings.into_iter().find(|(opening, _)| self.eat(opening));
+        let captures = opening.is_none();
+        self.ignores_case = opening.map_or(outer, |(_, ignores_case)| ignores_case);
         if captures && self.eat("?<") {
             let is_part = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
             let is_name =
@@ -162,11 +185,15 @@ impl<'s> Parser<'s> {
                 .filter(is_name)
                 .ok_or("a group's name must be an identifier between `<` and `>`")?;
         } else if captures && self.eat("?") {
-            return Err("flags are not supported; a group opens with `(`, `(?:` or `(?<name>`".into());
+            return Err(
+                "a group opens with `(`, `(?:` or `(?<name>`; of the flags there is only `(?i:` and `(?-i:`"
+                    .into(),
+            );
         }
         self.groups += u32::from(captures);
         let index = self.groups;
         let inner = self.alternatives(depth)?;
+        self.ignores_case = outer;
         if !self.eat(")") {
             return Err("a `(` is never closed".into());
         }
@@ -193,7 +220,7 @@ impl<'s> Parser<'s> {
                     .for_each(|atom| atom.add_to(&mut ranges)),
             }
         }
-        let class = ClassUnicode::new(ranges);
+        let class = self.cased(ClassUnicode::new(ranges))?;
         Ok(if is_negated { negated(class) } else { class })
     }
 
