@@ -122,7 +122,13 @@ impl<'p> Engine<'p> {
 
     /// A reference into the anchor reads what was sent there, unless its target holds the reference or lies
     /// under a marked key: data cannot move a limit that the schema keeps in one.
-    pub(super) fn may_read_data(&mut self, target: VertexId, expr: ExprId, scope: Scope) -> bool {
+    pub(super) fn may_read_data(
+        &mut self,
+        target: VertexId,
+        expr: ExprId,
+        scope: Scope,
+        at: VertexId,
+    ) -> bool {
         if self.store.given_from.is_some_and(|start| self.program.site(expr) >= start) {
             return true;
         }
@@ -130,8 +136,10 @@ impl<'p> Engine<'p> {
             self.store.lineage(target).take_while(|id| self.store.vertex(*id).within.anchor).collect();
         let sent = self.store.vertex(target).data.and_then(|node| self.item(node));
         // A scalar holds nothing, so `{&: must(max(.limit), m)}` reads the limit at `limit` too.
-        let is_scalar = sent.is_some_and(|item| !matches!(item.datum(), Datum::Map | Datum::List));
-        !inside.into_iter().any(|id| self.is_marked(id)) && (is_scalar || !self.holds_scope(target, scope))
+        let is_own_scalar = sent.is_some_and(|item| !matches!(item.datum(), Datum::Map | Datum::List))
+            && self.conditions_around(at).any(|(_, subject)| subject == self.store.origin(target));
+        !inside.into_iter().any(|id| self.is_marked(id))
+            && (is_own_scalar || !self.holds_scope(target, scope))
     }
 
     fn holds_scope(&mut self, target: VertexId, scope: Scope) -> bool {

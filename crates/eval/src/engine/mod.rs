@@ -20,6 +20,7 @@ mod freeze;
 mod itself;
 mod lengths;
 mod meet;
+mod openness;
 mod provenance;
 mod reference;
 mod spelling;

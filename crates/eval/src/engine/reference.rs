@@ -184,7 +184,7 @@ impl Engine<'_> {
     ) -> Flow<Target> {
         self.taint.add(Taint::REFERENCE);
         let found = self.locate(expr, scope, at, true).and_then(|vertex| {
-            if !self.store.vertex(vertex).within.anchor || self.may_read_data(vertex, expr, scope) {
+            if !self.store.vertex(vertex).within.anchor || self.may_read_data(vertex, expr, scope, at) {
                 return Ok(Target {
                     vertex,
                     reads_data: self.data.is_some() && self.store.vertex(vertex).within.anchor,

@@ -161,7 +161,8 @@ pub(crate) struct Taint(u8);
 impl Taint {
     pub const NONE: Taint = Taint(0);
     /// A relative reference, which data met with a copy may answer differently.
-    pub const LOCAL: Taint = Taint(1 | Taint::BEYOND_COMPARISONS.0);
+    pub const LOCAL: Taint = Taint(Taint::DYNAMIC.0 | Taint::BEYOND_COMPARISONS.0);
+    const DYNAMIC: Taint = Taint(1);
     /// Its own position.
     pub const PLACED: Taint = Taint(1 << 1);
     pub const DATA: Taint = Taint(1 << 2);
@@ -177,7 +178,7 @@ impl Taint {
     }
 
     const IN_SUMMARY: [(Taint, u16); 4] = [
-        (Taint(1), Summary::DYNAMIC),
+        (Taint::DYNAMIC, Summary::DYNAMIC),
         (Taint::BEYOND_COMPARISONS, Summary::BEYOND_COMPARISONS),
         (Taint::PLACED, Summary::PLACED),
         (Taint::REFERENCE, Summary::REFERS),
