@@ -195,11 +195,13 @@ impl Program {
 
     /// The operands of `&`, however they are grouped; any other expression is its own one operand.
     pub fn meet_operands(&self, id: ExprId) -> Vec<ExprId> {
-        let (mut pending, mut found) = (vec![id], Vec::new());
-        while let Some(id) = pending.pop() {
-            match self.expr(id).kind {
+        let (mut pending, mut found, mut seen) = (vec![id], Vec::new(), rustc_hash::FxHashSet::default());
+        while let Some(operand) = pending.pop() {
+            match self.expr(operand).kind {
+                // A file that is included twice is one expression, and such files may double at each level.
+                ExprKind::Meet(_) if operand != id && !seen.insert(operand) => {}
                 ExprKind::Meet(run) => pending.extend(self.operands(run).iter().rev()),
-                _ => found.push(id),
+                _ => found.push(operand),
             }
         }
         found

@@ -44,10 +44,12 @@ impl Program {
 
     /// The operands of these expressions' meet, with all the written maps as one.
     pub(super) fn merged(&self, exprs: &[ExprId]) -> Vec<Operand> {
-        let (mut operands, mut maps) = (Vec::new(), Vec::new());
+        let (mut operands, mut maps, mut seen) = (Vec::new(), Vec::new(), rustc_hash::FxHashSet::default());
         for id in exprs.iter().flat_map(|expr| self.meet_operands(*expr)) {
             match self.expr(id).kind {
-                ExprKind::Literal(literal) if literal.kind == Kind::Map => maps.push(literal),
+                ExprKind::Literal(literal) if literal.kind == Kind::Map => {
+                    maps.extend(seen.insert(id).then_some(literal))
+                }
                 _ => operands.push(Operand::Expr(id)),
             }
         }

@@ -113,3 +113,21 @@ fn near_misses_are_suggested() {
         );
     }
 }
+
+#[test]
+fn includes_move_no_pin_and_are_written_out_once_however_often_they_are_met() {
+    // The template makes this a document that is pinned as it is written.
+    let document = |value: &str| format!("m: {{&: _ + 1, k: 1}}, unused: match(1, 1, 1, {value})");
+    let include = |level: usize| format!(r#"@"./{level}.aon""#);
+    let files: Vec<(&str, String)> = (0..=60)
+        .map(|level| match level {
+            0 => "x: 1".to_owned(),
+            _ => format!("{0} & {0}", include(level - 1)),
+        })
+        .zip(0..)
+        .map(|(text, level)| (&*format!("./{level}.aon").leak(), text))
+        .collect();
+    let files: Vec<_> = files.iter().map(|(name, text)| (*name, text.as_str())).collect();
+    let form = load(document(&include(60)), &files).unwrap().hash_form().unwrap();
+    assert_eq!(form, load(document("{x: 1}"), &[]).unwrap().hash_form().unwrap());
+}

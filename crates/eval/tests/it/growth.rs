@@ -111,6 +111,9 @@ fn many_definitions_that_use_each_other() {
 fn a_long_chain_needs_no_large_stack() {
     let program = format!("{}\nk50000: 1", each(50_000, |n| format!("k{n}: $.k{}", n + 1)));
     assert!(load(&program).unwrap().generate(Layout::Compact).unwrap().starts_with(r#"{"k0":1,"#));
+    let lifted =
+        format!("a: $.s0.k\n{}\ns10000: {{k: 1}}", each(10_000, |n| format!("s{n}: super($.s{})", n + 1)));
+    assert!(load(&lifted).unwrap().canon().starts_with(r#"{"a":top,"#));
 }
 
 #[test]
