@@ -60,13 +60,7 @@ pub fn measure(bench: &Bench) -> Outcome {
     jobs.extend(
         bench.programs.cue.iter().map(|cue| Job::new("cue export", cue).args(["export"]).args([&cue_model])),
     );
-    jobs.extend(
-        bench
-            .programs
-            .reference
-            .iter()
-            .map(|reference| Job::new("reference engine", reference).args([&model])),
-    );
+    // The reference engine takes this template for a cycle, so it is no peer here.
     let costs = time(&jobs, 9)?;
 
     // After the timing, as holding the output would raise the floor under the memory figures.
