@@ -72,11 +72,7 @@ impl Engine<'_> {
         if program.has_free_holes || exprs().all(|expr| program.expr(expr).uses.is_plain()) {
             return None;
         }
-        let operands = |expr| match &program.expr(expr).kind {
-            ExprKind::Meet(run) => program.operands(*run),
-            _ => &[],
-        };
-        let mut all = exprs().flat_map(|expr| std::iter::once(expr).chain(operands(expr).iter().copied()));
+        let mut all = exprs().flat_map(|expr| program.meet_operands(expr));
         all.find_map(|expr| match &program.expr(expr).kind {
             ExprKind::Scalar(scalar) if !matches!(scalar, Scalar::Address(_)) => {
                 Some(Term::scalar(scalar.clone(), program.site(expr)))

@@ -37,6 +37,13 @@ fn a_field_that_is_read_before_its_map_is_whole_is_worked_out_once() {
 }
 
 #[test]
+fn a_written_scalar_ends_a_cycle_however_its_meet_is_grouped() {
+    for meet in ["1 & maybe($.d.q) & top", "(1 & maybe($.d.q)) & top", "top & (maybe($.d.q) & 1)"] {
+        assert_eq!(json(&format!("a: {meet}, d: $.a + 1")).as_deref(), Ok(r#"{"a":1,"d":2}"#), "{meet}");
+    }
+}
+
+#[test]
 fn a_changed_union_that_is_written_twice_is_met_once() {
     for union in ["pref(multiple(2) | 2)", "close({x: 1} & ({a?: 1} | {a?: integer}))", "*([] & length(1))"] {
         assert_eq!(
