@@ -26,7 +26,8 @@ impl<'p> Engine<'p> {
         let mut waiting = Vec::new();
         for part in &term.parts {
             let Part::Check(closure) = part else { continue };
-            if self.is_being_judged(closure, id) {
+            if let Some(subject) = self.already_judged_by(closure, id) {
+                self.allow_itself(subject, closure.expr, "one of its own conditions")?;
                 continue;
             }
             let outer = std::mem::replace(&mut self.taint, Taint::NONE);

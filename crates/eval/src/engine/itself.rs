@@ -2,27 +2,48 @@
 //!
 //! That is a mistake, unless a template says it: `{&: *.base | null}` meets `base` like any other member.
 
+use std::sync::Arc;
+
 use super::term::{Closure, Part, Term};
-use super::{Engine, Flags, Flow, Role, VertexId};
-use crate::{Code, Site};
+use super::{Conjunct, Engine, Flags, Flow, Role, VertexId};
+use crate::program::ExprId;
+use crate::{Code, Error};
 
 impl Engine<'_> {
-    /// What a value stands for where it is `what`. Whatever it comes to be meets itself, so that asks nothing.
-    pub(super) fn as_itself(&self, id: VertexId, site: Site, what: &str) -> Flow<Term> {
-        if self.store.vertex(id).conjuncts.iter().any(|conjunct| conjunct.flags.has(Flags::TEMPLATED)) {
-            return Ok(Term::top(site));
+    /// Whether the expression is written in a template that meets the vertex as a member. One that is merely met
+    /// with a template, or lies in a field of one, names the same place wherever it stands.
+    fn is_in_template_of(&self, id: VertexId, expr: ExprId) -> bool {
+        let site = self.program.site(expr);
+        let templates =
+            self.store.vertex(id).conjuncts.iter().filter(|conjunct| conjunct.flags.has(Flags::TEMPLATE));
+        templates
+            .filter_map(|template| template.expr())
+            .map(|template| self.program.site(template))
+            .any(|template| template.start <= site.start && site.end <= template.end)
+    }
+
+    /// Refuses an expression that makes a value `what`, unless its template says so. There it asks nothing, as
+    /// whatever the value comes to be meets itself.
+    pub(super) fn allow_itself(&self, id: VertexId, expr: ExprId, what: &str) -> Result<(), Arc<Error>> {
+        if self.is_in_template_of(id, expr) {
+            return Ok(());
         }
-        self.refuse(Code::PathCycle, id, site, format!("this value is {what}"))
+        Err(Arc::new(self.error(
+            Code::PathCycle,
+            id,
+            self.program.site(expr),
+            format!("this value is {what}"),
+        )))
     }
 
     /// An alternative or a default, without the uses in it of the value that it belongs to.
     pub(super) fn without_itself(&self, mut term: Term, at: VertexId, what: &str) -> Flow<Term> {
         let id = self.store.origin(at);
-        let is_itself = |part: &Part| matches!(part, Part::Recursion(deferred) if deferred.target == id);
-        if term.parts.iter().any(is_itself) {
-            self.as_itself(id, term.site, what)?;
-            term.parts.retain(|part| !is_itself(part));
-        }
+        let uses = term.take_parts(|part| match part {
+            Part::Recursion(deferred) if deferred.target == id => Some(deferred.expr),
+            _ => None,
+        });
+        uses.into_iter().try_for_each(|reference| self.allow_itself(id, reference, what))?;
         Ok(term)
     }
 
@@ -39,14 +60,16 @@ impl Engine<'_> {
         std::iter::successors(condition(id), move |(_, subject)| condition(*subject))
     }
 
-    /// Whether the vertex is a condition of this very atom, which a member that it names has brought along.
-    pub(super) fn is_being_judged(&self, atom: &Closure, id: VertexId) -> bool {
-        let arguments = self.program.call(atom.expr).map_or(&[][..], |(_, arguments)| arguments);
-        let mut conjuncts =
-            self.conditions_around(id).flat_map(|(condition, _)| &self.store.vertex(condition).conjuncts);
-        conjuncts.any(|conjunct| {
+    /// The vertex that this very atom judges, if `id` is one of its conditions and has brought it along again.
+    pub(super) fn already_judged_by(&self, atom: &Closure, id: VertexId) -> Option<VertexId> {
+        let (_, arguments) = self.program.call(atom.expr)?;
+        let is_of_atom = |conjunct: &Conjunct| {
             conjunct.scope.frame == atom.placing.scope.frame
                 && conjunct.expr().is_some_and(|expr| arguments.contains(&expr))
-        })
+        };
+        let found = self
+            .conditions_around(id)
+            .find(|(condition, _)| self.store.vertex(*condition).conjuncts.iter().any(is_of_atom));
+        found.map(|(_, subject)| subject)
     }
 }

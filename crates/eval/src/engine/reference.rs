@@ -51,7 +51,8 @@ impl Engine<'_> {
         if is_recursive {
             let target = self.store.origin(vertex);
             if self.conditions_around(at).any(|(_, subject)| subject == target) {
-                return self.as_itself(target, site, "one of its own conditions");
+                self.allow_itself(target, expr, "one of its own conditions")?;
+                return Ok(Term::top(site));
             }
             let deferred =
                 Deferred { target, expr, trail: scope.trail, flags: Flags::NONE, opened: false, seal: None };

@@ -24,6 +24,12 @@ fn anywhere_else_it_is_a_cycle() {
         "a: *$.a",
         "a: *$.a | 1",
         "a: must(.a, m)",
+        "&: top, a: .a | 1",
+        "&: top, a: *.a",
+        "&: .a | null, a: .a | 1",
+        "&: string, a: must(.a, m)",
+        "&: {a: .a | 1}, k: {}",
+        "&: {a: must(.a, m)}, k: {}",
         "a: when({x: 1}, null | $.a)",
         "%a = nof(0, must(%a, m)), v: %a",
     ] {

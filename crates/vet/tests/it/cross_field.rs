@@ -141,6 +141,23 @@ fn a_template_reads_one_of_its_members_at_that_member_too() {
 }
 
 #[test]
+fn conditions_that_are_each_others_admit_nothing() {
+    for (schema, data) in [
+        ("%a=nof(0,%b) %b=nof(0,%a) n:integer k:.n v:%a", r#"{"n":1,"k":1,"v":5}"#),
+        ("%a=nof(0,%b) %b=nof(0,%a) n:integer k:.n v:nof(0,%a)", r#"{"n":1,"k":1,"v":5}"#),
+        ("%a=must(%b,m) %b=must(%a,m) n:integer k:.n m:{&:%a}", r#"{"n":1,"k":1,"m":{"x":5}}"#),
+    ] {
+        let (checker, mut scratch) = (checker(schema), Scratch::default());
+        let outcome = checker.check(data.as_bytes(), &mut scratch);
+        assert_eq!(
+            (outcome.verdict, outcome.findings[0].code),
+            (Invalid, aontu_eval::Code::PathCycle),
+            "{schema}"
+        );
+    }
+}
+
+#[test]
 fn recursion_carries_its_rules_to_every_depth() {
     holds(&[
         (
