@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use aontu_eval::{Failure, Path, Shape, Step, Style, Value, deeper};
+use aontu_eval::{Failure, Model, Path, Shape, Step, Value, deeper};
 use serde_json::{Value as Json, json};
 
 use crate::query::with_model;
@@ -47,15 +47,15 @@ fn changes(left: &Document, right: &Document, anchor: &Path) -> Result<Vec<Chang
     let side = |document| {
         with_model(document, |model| {
             let value = model.at(anchor)?;
-            Ok((model.form()?.descendant(anchor).unwrap_or(value).clone(), model.hash_form()?))
+            Ok(model.form()?.descendant(anchor).unwrap_or(value).clone())
         })
     };
-    let ((left, left_form), (right, right_form)) = (side(left)?, side(right)?);
     let mut changes = Vec::new();
-    compare(&left, &right, &mut anchor.clone(), &mut changes);
+    compare(&*side(left)?, &*side(right)?, &mut anchor.clone(), &mut changes);
     // The definition of a recursive alias belongs to no key.
-    if changes.is_empty() && anchor.steps().is_empty() && left_form != right_form {
-        changes.push(Change { path: Path::default(), left: Some(left_form), right: Some(right_form) });
+    if changes.is_empty() && anchor.steps().is_empty() {
+        let (left, right) = (with_model(left, Model::hash_form)?, with_model(right, Model::hash_form)?);
+        note(Path::default(), Some(left), Some(right), &mut changes);
     }
     Ok(changes)
 }
@@ -66,7 +66,12 @@ fn compare(left: &Value, right: &Value, path: &mut Path, changes: &mut Vec<Chang
         (Shape::Map(_), Shape::Map(_)) | (Shape::List(_), Shape::List(_))
     );
     if !alike {
-        return note(path.clone(), Some(form(left)), Some(form(right)), changes);
+        return note(
+            path.clone(),
+            Some(left.canon_with_wrappers()),
+            Some(right.canon_with_wrappers()),
+            changes,
+        );
     }
     for ((name, left), (_, right)) in traits(left).into_iter().zip(traits(right)) {
         note(path.join(name), left, right, changes);
@@ -87,9 +92,12 @@ fn compare(left: &Value, right: &Value, path: &mut Path, changes: &mut Vec<Chang
                 note(path.join("&optional"), Some(was.to_string()), Some(is.to_string()), changes);
                 deeper(path.steps().len(), || compare(left, right, path, changes));
             }
-            [left, right] => {
-                note(path.clone(), left.map(|value| form(value)), right.map(|value| form(value)), changes)
-            }
+            [left, right] => note(
+                path.clone(),
+                left.map(|value| value.canon_with_wrappers()),
+                right.map(|value| value.canon_with_wrappers()),
+                changes,
+            ),
         }
         path.pop();
     }
@@ -110,7 +118,7 @@ fn traits(value: &Value) -> [(&'static str, Option<String>); 5] {
         ("&closed", Some(closed.is_some().to_string())),
         ("&type", Some(value.marks.typed.to_string())),
         ("&hide", Some(value.marks.hidden.to_string())),
-        ("&atoms", Some(form(&atoms)).filter(|atoms| atoms != "top")),
+        ("&atoms", Some(atoms.canon_with_wrappers()).filter(|atoms| atoms != "top")),
     ]
 }
 
@@ -118,8 +126,4 @@ fn note(path: Path, left: Option<String>, right: Option<String>, changes: &mut V
     if left != right {
         changes.push(Change { path, left, right });
     }
-}
-
-fn form(value: &Value) -> String {
-    value.print(Style { wrappers: true, ..Style::default() })
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use aontu_eval::{Loader, Model, Path, Shape, Source, SourceFile, Step, Style, Value, deeper};
+use aontu_eval::{Loader, Model, Path, Shape, Source, SourceFile, Step, deeper};
 use aontu_syntax::ast::{Entry, Expr, ExprKind, Item};
 use serde_json::json;
 
@@ -62,7 +62,7 @@ fn redundant(model: &Model, loader: &mut dyn Loader) -> Vec<Path> {
     if candidates.is_empty() {
         return Vec::new();
     }
-    trimmer.meaning = meaning(model.root());
+    trimmer.meaning = model.root().canon_with_wrappers();
     let mut removable = Vec::new();
     while !candidates.is_empty() {
         for Written { mut path, values, .. } in
@@ -125,7 +125,7 @@ impl Trimmer<'_> {
             .without(path, &sites)
             .filter(|rest| !sites.is_empty() && rest.first_conflict().is_none());
         rest.zip(self.model.root().descendant(path))
-            .is_some_and(|(rest, whole)| meaning(&rest) == meaning(whole))
+            .is_some_and(|(rest, whole)| rest.canon_with_wrappers() == whole.canon_with_wrappers())
     }
 
     /// Adds to `removable` those candidates that can go along with what is already there, and returns the rest.
@@ -144,7 +144,7 @@ impl Trimmer<'_> {
             bytes: text.into_bytes(),
         };
         let trimmed = Model::load(source, self.loader).ok();
-        if trimmed.as_ref().is_some_and(|trimmed| meaning(trimmed.root()) == self.meaning) {
+        if trimmed.as_ref().is_some_and(|trimmed| trimmed.root().canon_with_wrappers() == self.meaning) {
             removable.extend(candidates);
             return Vec::new();
         }
@@ -197,9 +197,4 @@ fn is_optional(model: &Model, path: &Path) -> Option<bool> {
         Shape::Map(map) => Some(map.field(&last.text())?.optional),
         _ => None,
     }
-}
-
-/// Canon, with the marks and seals that canon leaves out.
-fn meaning(value: &Value) -> String {
-    value.print(Style { wrappers: true, ..Style::default() })
 }

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use aontu_eval::{Shape, Step, Style, Value};
+use aontu_eval::{Shape, Step, Value};
 use aontu_syntax::ast::Origin;
 
 use super::expression::{Input, inputs};
@@ -42,7 +42,7 @@ impl Identities {
             if self.proven.contains(&key) || !visited.insert(key) {
                 continue;
             }
-            if (unread && form(&general.value) != form(&specific.value))
+            if (unread && general.value.canon_with_wrappers() != specific.value.canon_with_wrappers())
                 || self.add_parts(&general, &specific, &mut agenda).is_none()
             {
                 return false;
@@ -144,8 +144,4 @@ impl Identities {
         };
         (way(&general) == way(&specific)).then_some((general, specific))
     }
-}
-
-pub fn form(value: &Value) -> String {
-    value.print(Style { wrappers: true, ..Style::default() })
 }

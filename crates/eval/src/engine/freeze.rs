@@ -8,7 +8,7 @@ use super::store::Slot;
 use super::term::{Base, Candidate, CopyOf, Deferred, Part, Taint, Term};
 use super::{Conjunct, Engine, Flags, Role, VertexId};
 use crate::program::{ExprId, ExprKind, Origin, Uses};
-use crate::value::{Summary, Written};
+use crate::value::{Printer, Summary, Written};
 use crate::{
     Alternative, Choice, Code, Comparison, Error, Field, Function, Kind, List, MAX_NESTING, Map, Notes,
     Recursion, Shape, Site, Step, Template, Value, Waiting,
@@ -220,12 +220,7 @@ impl Engine<'_> {
             {
                 join(several.to_vec())
             }
-            _ => Written(
-                crate::program::reprint(
-                    value.print_keeping_mentions(crate::Style { wrappers: true, ..crate::Style::default() }),
-                )
-                .into(),
-            ),
+            _ => Written(crate::program::reprint(Printer::hash_form().text(&value)).into()),
         };
         Some(Template { value, text })
     }

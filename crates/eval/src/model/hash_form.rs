@@ -41,10 +41,10 @@ impl Model {
         let other = read_back(&text)?;
         let holds = other.print_form(outlook, Printer::hash_form())? == text
             && other.print_form(outlook, Printer::exhaustive())?
-                == self.print_form(outlook, Printer::exhaustive())?;
-        let is_alike = other.without_data() == self.without_data()
+                == self.print_form(outlook, Printer::exhaustive())?
+            && other.without_data() == self.without_data()
             && other.relation_faults().len() == self.relation_faults().len();
-        (holds && is_alike).then_some(text)
+        holds.then_some(text)
     }
 
     /// What the document comes to as it stands. How far a recursion is unfolded shows only in what it generates.

@@ -27,9 +27,8 @@ impl Program {
             keys = texts.map(|text| blake3::hash(text.as_bytes()).to_string()).collect();
         }
         let document = print(&[entry], &keys);
-        let text = declare_aliases(&document, &mut Default::default(), |alias| {
-            print(&self.aliases[alias as usize].declarations, &keys)
-        });
+        let (text, _) =
+            declare_aliases(&document, |alias| print(&self.aliases[alias as usize].declarations, &keys));
         left.map(|_| text)
     }
 

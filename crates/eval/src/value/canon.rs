@@ -4,12 +4,13 @@ use std::borrow::Cow;
 use std::fmt::Write;
 use std::rc::Rc;
 
+use aontu_data::write_json_string;
+
 use super::document::{Numbers, rewrite_mentions, without_mentions};
 use super::{
     Alternative, Check, Choice, Limits, Notes, Rule, Shape, Summary, Template, Value, Waiting, Written,
 };
 use crate::{Kind, Scalar, deeper};
-use aontu_data::write_json_string;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
@@ -110,8 +111,13 @@ impl Value {
     }
 
     pub fn print(&self, style: Style) -> String {
-        let text = self.print_keeping_mentions(style);
+        let text = Printer { style, ..Printer::default() }.text(self);
         if text.contains('\u{1}') { without_mentions(&text) } else { text }
+    }
+
+    /// Canon, with the marks and seals that it leaves out.
+    pub fn canon_with_wrappers(&self) -> String {
+        self.print(Printer::hash_form().style)
     }
 
     /// The same for two values only if they hold the same, and their templates are written alike.
@@ -122,12 +128,6 @@ impl Value {
         } else {
             text + &Printer::exhaustive().text(self)
         }
-    }
-
-    pub(crate) fn print_keeping_mentions(&self, style: Style) -> String {
-        let mut printer = Printer { style, ..Printer::default() };
-        printer.value(self);
-        printer.out
     }
 }
 

@@ -29,12 +29,8 @@ pub(crate) fn without_mentions(text: &str) -> String {
 }
 
 /// The document, after a declaration of each alias that it mentions at any remove.
-pub(crate) fn declare_aliases(
-    document: &str,
-    numbers: &mut Numbers,
-    mut text_of: impl FnMut(u32) -> String,
-) -> String {
-    let mut order = Vec::new();
+pub(crate) fn declare_aliases(document: &str, mut text_of: impl FnMut(u32) -> String) -> (String, Numbers) {
+    let (mut order, mut numbers) = (Vec::new(), Numbers::default());
     let mut numbered = |text: &str, order: &mut Vec<u32>| {
         rewrite_mentions(text, |alias, _| {
             let number = numbers.entry(alias).or_insert_with(|| {
@@ -51,17 +47,17 @@ pub(crate) fn declare_aliases(
         let _ = write!(out, "%r{declared}={},", numbered(&text_of(alias), &mut order));
     }
     // Declarations are statements, so the root's own follow without their braces.
-    match document.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+    let text = match document.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
         _ if declared == 0 => document,
         Some(statements) if !has_outer(&document, b"&|+") => out + statements,
         _ => out + &document,
-    }
+    };
+    (text, numbers)
 }
 
 pub(crate) fn print_document(root: &Value, aliases: &[Arc<Value>], mut printer: Printer) -> String {
     let print = |printer: &mut Printer| {
-        let (document, mut numbers) = (printer.text(root), Numbers::default());
-        let text = declare_aliases(&document, &mut numbers, |alias| {
+        let (text, numbers) = declare_aliases(&printer.text(root), |alias| {
             aliases.get(alias as usize).map(|value| printer.text(value)).unwrap_or_default()
         });
         printer.numbers = Rc::new(numbers);

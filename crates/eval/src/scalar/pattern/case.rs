@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use regex_syntax::hir::{ClassUnicode, ClassUnicodeRange};
 
-/// Each small letter beyond ASCII and its capital, in the order of the first. None is like one in ASCII.
+/// Each small letter beyond ASCII and its capital. None is like one in ASCII.
 static CAPITALS: LazyLock<Vec<(char, char)>> = LazyLock::new(|| {
     let capital = |small: char| match small.to_uppercase().collect::<smallvec::SmallVec<[char; 3]>>()[..] {
         [capital] if capital != small && !capital.is_ascii() => Some((small, capital)),
