@@ -1,4 +1,4 @@
-//! JSON Lines: each line a record, in constant memory and on every core.
+//! Streams of records: JSON Lines, in constant memory and on every core, and the documents of a YAML file.
 //!
 //! Workers take turns to read a block of whole lines, check their blocks side by side, and hand in the
 //! results in the order of reading. A block is whatever one read gave, so an answer never waits for input.
@@ -8,7 +8,7 @@ use std::io::{self, Read, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
-use aontu_data::{DataError, DataErrorKind, MAX_BYTES};
+use aontu_data::{DataError, DataErrorKind, Format, MAX_BYTES, yaml_documents};
 use foldhash::HashMap;
 
 use crate::report::{end_line, start_line};
@@ -77,6 +77,33 @@ struct Shared<'r, R> {
 impl<'s> Stream<'s> {
     pub fn new(checker: &'s Checker, name: &'s str) -> Stream<'s> {
         Stream { checker, name, lines: None, coverage: None, progress: None, threads: 1, max_line: MAX_BYTES }
+    }
+
+    /// The records of a YAML file that holds several documents, each with its first row. A file past the size
+    /// limit may have been cut, so it is left to be refused as a whole.
+    pub fn documents_of(bytes: &[u8], format: Format) -> Option<Vec<(usize, &[u8])>> {
+        if format != Format::Yaml || bytes.len() > MAX_BYTES {
+            return None;
+        }
+        Some(yaml_documents(bytes)).filter(|documents| documents.len() > 1)
+    }
+
+    /// `run`, for what `documents_of` gave.
+    pub fn run_documents(mut self, documents: &[(usize, &[u8])], report: &mut Report) -> io::Result<()> {
+        let (mut scratch, mut answers) = (Scratch::default(), String::new());
+        for &(first_row, bytes) in documents {
+            let origin = Origin { name: self.name, first_row };
+            let outcome = self.checker.check_document(bytes, Format::Yaml, origin, &mut scratch);
+            report.add(&outcome);
+            report.records.get_or_insert_default().add(outcome.verdict);
+            if let (Some(coverage), Some(item)) = (&mut self.coverage, outcome.item()) {
+                coverage.add(item);
+            }
+            if self.lines.is_some() {
+                write_line(&mut answers, first_row, outcome.verdict, &outcome.findings);
+            }
+        }
+        self.lines.map_or(Ok(()), |lines| lines.write_all(answers.as_bytes()))
     }
 
     /// Adds every record's verdict to the report. After an error, some records were not checked.

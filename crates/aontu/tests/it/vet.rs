@@ -77,3 +77,41 @@ fn watching_follows_the_data_and_the_includes() {
     child.kill().unwrap();
     child.wait().unwrap();
 }
+
+#[test]
+fn each_document_of_a_yaml_file_is_a_record() {
+    let data = "# Three.\n%YAML 1.2\n---\nn: 1\nt: |\n  ---\n...\n---\n--- {n: [}\n---\nn: 9\n--- # none\n";
+    for data in [data.to_owned(), format!("\u{feff}{}", data.replace('\n', "\r\n"))] {
+        let folder = Folder::with(&[("s.aon", "n: max(3)"), ("d.yaml", &data)]);
+        let run = folder.run(&["vet", "--format", "jsonl", "s.aon", "d.yaml"]);
+        let records = run.stdout.lines().map(|line| {
+            let record: serde_json::Value = line.parse().unwrap();
+            format!("{} {} {}", record["line"], record["verdict"], record["findings"][0]["sites"][0]["row"])
+        });
+        assert_eq!(
+            records.collect::<Vec<_>>(),
+            [r#"1 "valid" null"#, r#"9 "invalid" 9"#, r#"10 "invalid" 11"#]
+        );
+        let run = folder.run(&["vet", "s.aon", "d.yaml"]);
+        assert!(run.exit == 1 && run.stdout.contains("records: 3 (1 valid"), "{run:?}");
+    }
+}
+
+#[test]
+fn every_sarif_result_has_a_rule_a_file_and_a_repair() {
+    let folder = Folder::with(&[("s.aon", "n: max(3)"), ("my d.json", r#"{"n": "[a](b) {0}"}"#)]);
+    let absolute = folder.path("my d.json").display().to_string();
+    for (arguments, uri, told) in [
+        (&[&*absolute][..], format!("file://{}", absolute.replace(' ', "%20")), r"[a\](b) {{0}}"),
+        (&["-"], "s.aon".into(), "Expected: max(3)\nActual: 4\nRepair: Send a number that is at most 3."),
+        (&["--at", "$..", "-"], "s.aon".into(), "Repair: Correct the schema"),
+    ] {
+        let log = folder
+            .run_on(&[&["vet", "--format", "sarif", "./s.aon"], arguments].concat(), r#"{"n": 4}"#)
+            .json();
+        let (result, rule) = (&log["runs"][0]["results"][0], &log["runs"][0]["tool"]["driver"]["rules"][0]);
+        assert!(result["ruleId"] == rule["id"] && rule["help"]["text"].is_string(), "{log}");
+        assert_eq!(result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], uri);
+        assert!(result["message"]["text"].as_str().unwrap().contains(told), "{result}");
+    }
+}

@@ -7,6 +7,7 @@ mod number;
 mod toml;
 mod yaml;
 
+pub use self::yaml::yaml_documents;
 use crate::error::{self, DataError, Outcome};
 use crate::text::{bom_length, utf8};
 use crate::{Item, MAX_BYTES, Tape};

@@ -31,6 +31,11 @@ pub fn vet(call: &mut Call<'_>) -> Answer {
         Err(unusable) => return Ok(unusable.to_json()),
     };
     match format {
+        DataFormat::Document(format) if let Some(documents) = Stream::documents_of(&data.bytes, format) => {
+            Stream::new(&checker, &data.name)
+                .run_documents(&documents, &mut report)
+                .map_err(|error| error.to_string())?
+        }
         DataFormat::Document(format) => {
             let mut scratch = Scratch::default();
             let outcome =

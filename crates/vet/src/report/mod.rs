@@ -113,9 +113,9 @@ impl Report {
         report
     }
 
-    /// SARIF 2.1.0.
-    pub fn to_sarif(&self) -> Json {
-        sarif::log(self)
+    /// SARIF 2.1.0. A finding that has no place in a file is put at the start of the file `schema`.
+    pub fn to_sarif(&self, schema: &str) -> Json {
+        sarif::log(self, schema)
     }
 }
 

@@ -84,7 +84,7 @@ fn the_text_report_shows_both_paths_and_both_sites() {
         line,
         format!("{}\n", serde_json::json!({"findings": report.findings, "line": 7, "verdict": "invalid"}))
     );
-    let sarif = report.to_sarif();
+    let sarif = report.to_sarif("s.aon");
     assert_eq!(
         sarif["runs"][0]["results"][0]["locations"][0]["physicalLocation"]["region"]["startColumn"],
         19

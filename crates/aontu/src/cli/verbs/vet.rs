@@ -219,7 +219,9 @@ impl Vet {
         match (self.format, &report.coverage) {
             (ReportFormat::Text, _) => Reply::print(report.to_string()).with_exit(exit),
             (ReportFormat::Json, _) => Reply::json(exit, Self::NAME, report.to_json()),
-            (ReportFormat::Sarif, _) => Reply::line(format!("{:#}", report.to_sarif())).with_exit(exit),
+            (ReportFormat::Sarif, _) => {
+                Reply::line(format!("{:#}", report.to_sarif(&self.schema.to_string_lossy()))).with_exit(exit)
+            }
             (ReportFormat::Jsonl, Some(coverage)) => Reply::exit(exit).with_stderr(&coverage.to_string()),
             (ReportFormat::Jsonl, None) => Reply::exit(exit),
         }
@@ -234,6 +236,15 @@ impl Run<'_> {
             DataFormat::Document(format) => {
                 let (bytes, mut scratch) =
                     (aontu_files::read_cut(path, aontu_data::MAX_BYTES as u64)?, Scratch::default());
+                if let Some(documents) = Stream::documents_of(&bytes, format) {
+                    let mut lines = Lines::default();
+                    let mut stream = Stream::new(self.checker, &name);
+                    stream.coverage = self.coverage.as_mut();
+                    stream.lines =
+                        if self.vet.format == ReportFormat::Jsonl { Some(&mut lines) } else { None };
+                    let finished = stream.run_documents(&documents, &mut self.report);
+                    return finished.map_err(|error| unwritable(&error, self.report.verdict));
+                }
                 let outcome = self.checker.check_document(&bytes, format, Origin::named(&name), &mut scratch);
                 if let (Some(coverage), Some(item)) = (&mut self.coverage, outcome.item()) {
                     coverage.add(item);

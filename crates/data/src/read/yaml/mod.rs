@@ -1,11 +1,13 @@
 //! YAML. The text is first read as a graph in which aliases share their anchors' nodes, so that its
 //! expanded size is known before anything is expanded.
 
+mod documents;
 mod graph;
 mod scalar;
 
 use std::collections::HashSet;
 
+pub use self::documents::yaml_documents;
 use self::graph::{Content, Node};
 use crate::MAX_BYTES;
 use crate::error::{self, DataErrorKind, Outcome};
