@@ -74,25 +74,20 @@ impl Fault {
         Fault { code, message: message.into(), data: None }
     }
 
-    /// The text of the response to the request with this id, which is JSON.
+    /// The text of the response to the request with this id, which is JSON. MCP has no null id, and its
+    /// clients drop a message with one, so an id that is not known is left out.
     pub fn response(self, id: &str) -> String {
         let mut error = json!({ "code": self.code, "message": self.message });
         if let Some(data) = self.data {
             error["data"] = data;
         }
-        format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#)
+        match id {
+            "null" => format!(r#"{{"jsonrpc":"2.0","error":{error}}}"#),
+            _ => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{error}}}"#),
+        }
     }
 
     pub fn too_long() -> Fault {
         Fault::new(INVALID_REQUEST, format!("the message is longer than the limit of {} MiB", MAX_LINE >> 20))
-    }
-}
-
-/// The text of a response, with no line end.
-pub fn response(id: Option<Item<'_>>, answer: Result<Json, Fault>) -> String {
-    let id = id.map_or("null", |id| id.raw());
-    match answer {
-        Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#),
-        Err(fault) => fault.response(id),
     }
 }

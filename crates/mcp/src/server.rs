@@ -6,6 +6,7 @@ use aontu_data::{Format, Item, Kind, Tape};
 use serde_json::json;
 
 use crate::lines::{Line, Lines};
+use crate::proxy::salvage::Salvaged;
 use crate::rpc::{self, Fault, Message, Request};
 
 /// The tools never change while the server runs, so a client may keep their list this long.
@@ -37,7 +38,7 @@ pub fn serve(tools: &mut impl Tools, input: impl Read, mut output: impl Write) -
     let (mut lines, mut tape) = (Lines::new(input), Tape::default());
     while let Some(line) = lines.read()? {
         let reply = match line {
-            Line::TooLong => Some(rpc::response(None, Err(Fault::too_long()))),
+            Line::TooLong => Some(refuse_line(lines.overlong(), Fault::too_long())),
             Line::Message(bytes) => match tape.read(bytes, Format::Json) {
                 Ok(batch) if batch.kind() == Kind::List && !batch.is_empty() => {
                     let answers: Vec<String> =
@@ -45,7 +46,7 @@ pub fn serve(tools: &mut impl Tools, input: impl Read, mut output: impl Write) -
                     (!answers.is_empty()).then(|| format!("[{}]", answers.join(",")))
                 }
                 Ok(message) => answer(tools, message),
-                Err(error) => Some(rpc::response(None, Err(Fault::new(rpc::PARSE_ERROR, error.to_string())))),
+                Err(error) => Some(refuse_line(bytes, Fault::new(rpc::PARSE_ERROR, error.to_string()))),
             },
         };
         if let Some(reply) = reply {
@@ -56,19 +57,24 @@ pub fn serve(tools: &mut impl Tools, input: impl Read, mut output: impl Write) -
     Ok(())
 }
 
+/// The client waits for an answer under its id, so that is read if it can be.
+fn refuse_line(line: impl Read, fault: Fault) -> String {
+    fault.response(Salvaged::from(line).id().map_or("null", |(_, written)| written))
+}
+
 fn answer(tools: &mut impl Tools, message: Item<'_>) -> Option<String> {
     match Message::of(message) {
         Message::Request(request @ Request { id: Some(id), .. }) => {
             Some(match result(tools, message, request) {
                 Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, id.raw()),
-                Err(fault) => rpc::response(request.id, Err(fault)),
+                Err(fault) => fault.response(id.raw()),
             })
         }
         Message::Request(_) | Message::Response => None,
-        Message::Invalid { id } => Some(rpc::response(
-            id,
-            Err(Fault::new(rpc::INVALID_REQUEST, "this is not a JSON-RPC 2.0 request")),
-        )),
+        Message::Invalid { id } => {
+            let fault = Fault::new(rpc::INVALID_REQUEST, "this is not a JSON-RPC 2.0 request");
+            Some(fault.response(id.map_or("null", |id| id.raw())))
+        }
     }
 }
 

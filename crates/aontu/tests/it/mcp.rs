@@ -184,6 +184,10 @@ fn the_server_goes_on_after_a_bad_line() {
         [Some(-32700), Some(-32600), Some(-32700), Some(-32600), Some(-32600), Some(-32601), None]
     );
     assert_eq!(answers[6], json!({"jsonrpc": "2.0", "id": "last", "result": {}}));
+    let ids: Vec<_> = answers[..5].iter().map(|answer| answer.get("id")).collect();
+    assert_eq!(ids, [None, Some(&json!(1)), Some(&json!(2)), None, None]);
+    let half_a_pair = r#"{"method":"tools/call","params":{"a":"\ud83d"},"jsonrpc":"2.0","id":"x"}"#;
+    assert_eq!(exchange(&[half_a_pair])[0]["id"], "x");
 }
 
 #[test]

@@ -10,7 +10,7 @@ mod from_client;
 mod from_server;
 mod relay;
 mod requests;
-mod salvage;
+pub(crate) mod salvage;
 mod text;
 
 use std::io::{self, Read, Write};
