@@ -3,6 +3,7 @@
 //! What a cursor points at comes from the `outline`, which is read from tokens and so exists for broken
 //! text too. What it is worth comes from the last evaluation that succeeded.
 
+mod client;
 mod completion;
 mod cursor;
 mod definition;
@@ -21,6 +22,7 @@ use aontu_files::Trust;
 use lsp_server::{ErrorCode, Message, Notification, Request, Response};
 use serde_json::{Value as Json, json};
 
+use client::Client;
 use cursor::Cursor;
 use workspace::Workspace;
 
@@ -60,7 +62,7 @@ pub fn serve(trust: Option<Trust>) -> io::Result<bool> {
 struct Server {
     phase: Phase,
     trust: Option<Trust>,
-    editor_can_watch: bool,
+    client: Client,
     workspace: Workspace,
     published: diagnostics::Published,
 }
@@ -82,8 +84,7 @@ impl Server {
         let listed = editor["workspaceFolders"].as_array().into_iter().flatten().map(|folder| &folder["uri"]);
         let folders = listed.chain([&editor["rootUri"]]).filter_map(|folder| uri::to_path(folder.as_str()?));
         self.workspace = Workspace::new(folders.collect(), self.trust.take().or(asked));
-        self.editor_can_watch =
-            editor["capabilities"]["workspace"]["didChangeWatchedFiles"]["dynamicRegistration"] == true;
+        self.client = Client::new(&editor["capabilities"]);
         self.phase = Phase::Running;
         let capabilities = json!({
             "positionEncoding": "utf-16",
@@ -101,7 +102,7 @@ impl Server {
 
     /// Asks to be told when a file that may be included changes on disk.
     fn watch_files(&self) -> io::Result<()> {
-        if !self.editor_can_watch {
+        if !self.client.watches_files() {
             return Ok(());
         }
         let watchers =
@@ -117,6 +118,7 @@ impl Server {
         if self.phase == Phase::Running && self.workspace.take_changes() {
             let outdated = self.workspace.evaluate();
             for params in self.published.update(&self.workspace) {
+                let params = self.client.diagnostics(params);
                 transport::send(Notification { method: "textDocument/publishDiagnostics".into(), params })?;
             }
             // Freeing a large model takes a while, and the editor need not wait for that.
@@ -150,22 +152,32 @@ impl Server {
                 self.phase = Phase::ShutDown;
                 Ok("null".into())
             }
-            (_, "textDocument/hover") => self.feature(params, hover::hover),
-            (_, "textDocument/definition") => self.feature(params, definition::definition),
-            (_, "textDocument/completion") => self.feature(params, completion::completion),
-            (_, "textDocument/signatureHelp") => self.feature(params, completion::signature),
-            (_, "textDocument/formatting") => self.feature(params, formatting),
-            (_, "textDocument/documentSymbol") => Ok(symbols::symbols(&self.cursor(params)?)),
+            (_, "textDocument/hover") => {
+                self.feature(params, |cursor, client| Some(client.hover(hover::hover(cursor)?)))
+            }
+            (_, "textDocument/definition") => {
+                self.feature(params, |cursor, _| definition::definition(cursor))
+            }
+            (_, "textDocument/completion") => {
+                self.feature(params, |cursor, _| completion::completion(cursor))
+            }
+            (_, "textDocument/signatureHelp") => {
+                self.feature(params, |cursor, client| Some(client.signature(completion::signature(cursor)?)))
+            }
+            (_, "textDocument/formatting") => self.feature(params, |cursor, _| formatting(cursor)),
+            (_, "textDocument/documentSymbol") => Ok(self
+                .client
+                .symbols(symbols::symbols(&self.cursor(params)?), &params["textDocument"]["uri"])),
             _ => Err((ErrorCode::MethodNotFound, format!("{method} is not supported"))),
         }
     }
 
-    fn feature(&mut self, params: &Json, feature: fn(&Cursor) -> Option<Json>) -> Answer {
+    fn feature(&mut self, params: &Json, feature: fn(&Cursor, &Client) -> Option<Json>) -> Answer {
         // What is asked of a whole document needs only its text.
         if params.get("position").is_some() {
             self.workspace.evaluate();
         }
-        Ok(feature(&self.cursor(params)?).unwrap_or_default().to_string())
+        Ok(feature(&self.cursor(params)?, &self.client).unwrap_or_default().to_string())
     }
 
     fn cursor(&self, params: &Json) -> Result<Cursor<'_>, (ErrorCode, String)> {

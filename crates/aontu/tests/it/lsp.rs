@@ -1,6 +1,6 @@
 //! Speaks the Language Server Protocol to the executable.
 
-use std::io::BufReader;
+use std::io::{BufReader, Write};
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
@@ -20,6 +20,15 @@ struct Editor {
 impl Editor {
     /// The files are written below a folder whose `work space` is open in the editor.
     fn start(files: &[(&str, &str)], options: Json) -> Editor {
+        let capabilities = json!({ "textDocument": {
+            "documentSymbol": { "hierarchicalDocumentSymbolSupport": true },
+            "publishDiagnostics": { "relatedInformation": true, "tagSupport": { "valueSet": [1, 2] } },
+            "signatureHelp": { "signatureInformation": { "parameterInformation": { "labelOffsetSupport": true } } },
+        } });
+        Editor::declaring(capabilities, files, options)
+    }
+
+    fn declaring(capabilities: Json, files: &[(&str, &str)], options: Json) -> Editor {
         let folder = TempDir::new().unwrap();
         std::fs::create_dir(folder.path().join("work space")).unwrap();
         let mut command = Command::new(env!("CARGO_BIN_EXE_aontu"));
@@ -34,8 +43,7 @@ impl Editor {
         });
         let mut editor = Editor { folder, server, input, output, version: 0 };
         files.iter().for_each(|(name, text)| editor.save(name, text));
-        let params =
-            json!({ "rootUri": editor.uri(""), "capabilities": {}, "initializationOptions": options });
+        let params = json!({ "rootUri": editor.uri(""), "capabilities": capabilities, "initializationOptions": options });
         assert_eq!(editor.request("initialize", params).unwrap()["capabilities"]["hoverProvider"], true);
         editor.notify("initialized", json!({}));
         editor
@@ -303,6 +311,50 @@ fn no_position_in_half_typed_text_stops_the_server() {
     }
     assert_eq!(editor.request("textDocument/rename", json!({})), Err(-32601));
     assert_eq!(editor.request("textDocument/hover", json!({})), Err(-32602));
+}
+
+#[test]
+fn a_plain_editor_gets_only_what_it_declares() {
+    let capabilities = json!({ "textDocument": { "hover": { "contentFormat": ["plaintext"] } } });
+    let mut editor = Editor::declaring(capabilities, &[], Json::Null);
+    editor.open("main.aon", "a: b: meta(min(1), {description: \"```\"})");
+    let hover = editor.hover(0, 3);
+    assert!(hover.starts_with("$.a.b = meta(") && hover.contains(")\n```\nFrom:\nmain.aon"), "{hover}");
+    assert_eq!(editor.ask("signatureHelp", 0, 15)["signatures"][0]["parameters"][0]["label"], "bound");
+    let symbols = editor.ask("documentSymbol", 0, 0);
+    assert_eq!((&symbols[1]["name"], &symbols[1]["containerName"]), (&json!("b"), &json!("a")));
+    assert_eq!(symbols[1]["location"]["uri"], editor.uri("main.aon"));
+    editor.edit("main.aon", Json::Null, "a: 1\na: 2");
+    loop {
+        if let Message::Notification(note) = editor.receive()
+            && let Some(diagnostic) = note.params["diagnostics"].get(0)
+        {
+            break assert_eq!(diagnostic.get("relatedInformation"), None);
+        }
+    }
+}
+
+#[test]
+fn the_server_outlives_malformed_messages() {
+    let framed = |body: &str| format!("Content-Length: {}\r\n\r\n{body}", body.len());
+    let input = [
+        framed("{nonsense"),
+        framed(r#"{"jsonrpc":"2.0","id":1.5}"#),
+        "Content-Length: many\r\n\r\n{}".into(),
+        "Content-Length: 2\r\n\r\n[1, 2]".into(),
+        framed(r#"{"jsonrpc":"2.0","id":2,"method":"initialize","params":{}}"#),
+    ];
+    let mut command = Command::new(env!("CARGO_BIN_EXE_aontu"));
+    let mut server = command.arg("lsp").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    server.stdin.take().unwrap().write_all(input.concat().as_bytes()).unwrap();
+    let output = String::from_utf8(server.wait_with_output().unwrap().stdout).unwrap();
+    let answers: Vec<Json> = output
+        .split("Content-Length")
+        .filter_map(|frame| frame.split_once("\r\n\r\n")?.1.parse().ok())
+        .collect();
+    let codes: Vec<_> = answers.iter().map(|answer| answer["error"]["code"].as_i64()).collect();
+    assert_eq!(codes, [Some(-32700), Some(-32600), Some(-32700), None], "{output}");
+    assert_eq!((&answers[1]["id"], &answers[3]["id"]), (&json!(1.5), &json!(2)));
 }
 
 #[test]
