@@ -58,7 +58,7 @@ impl RevisionLoader {
 
     /// `path` is relative to the entry's folder.
     fn read(&self, path: &Path) -> io::Result<Option<Source>> {
-        let found = object(&self.real_folder, &format!("{}:./{}", self.commit, path.display()))?;
+        let found = file(&self.real_folder, &self.commit, path)?;
         let name = format!("{}{}", self.prefix, tidy(&self.folder.join(path)).display());
         let identity = format!("{}:{}", self.commit, tidy(&self.real_folder.join(path)).display());
         Ok(found.filter(|found| found.kind == "blob").map(|found| Source {
@@ -104,26 +104,55 @@ impl Loader for RevisionLoader {
     }
 }
 
+/// What a commit holds at a path from `folder`. A submodule is read at the commit that is recorded for it.
+fn file(folder: &Path, commit: &str, path: &Path) -> io::Result<Option<Object>> {
+    if let Some(found) = object(folder, &format!("{commit}:./{}", path.display()))? {
+        return Ok(Some(found));
+    }
+    for inner in path.ancestors().skip(1).filter(|inner| inner.file_name().is_some()) {
+        let entry = git(folder, &["ls-tree", commit, "--", &format!("./{}", inner.display())], "")?;
+        let entry = String::from_utf8_lossy(&entry);
+        let Some(recorded) = entry.strip_prefix("160000 commit ").and_then(|rest| rest.split('\t').next())
+        else {
+            continue;
+        };
+        let submodule = folder.join(inner);
+        if !submodule.join(".git").exists() || object(&submodule, recorded)?.is_none() {
+            let cause = format!(
+                "the submodule {} lacks the commit {recorded}; check it out, or fetch it",
+                inner.display()
+            );
+            return Err(io::Error::other(cause));
+        }
+        return file(&submodule, recorded, path.strip_prefix(inner).unwrap_or(path));
+    }
+    Ok(None)
+}
+
 /// The name goes to git as input, where nothing in it can be taken for an option.
 fn object(folder: &Path, name: &str) -> io::Result<Option<Object>> {
     if name.contains(['\n', '\r', '\0']) {
         return Ok(None);
     }
+    Ok(parse_object(&git(folder, &["cat-file", "--batch", "--follow-symlinks"], name)?))
+}
+
+fn git(folder: &Path, arguments: &[&str], line: &str) -> io::Result<Vec<u8>> {
     let mut git = Command::new("git");
-    git.current_dir(folder).args(["cat-file", "--batch", "--follow-symlinks"]);
+    git.current_dir(folder).arg("--literal-pathspecs").args(arguments);
     // A git hook sets these for the folder that it started in, which need not be this one.
     git.env_remove("GIT_DIR").env_remove("GIT_WORK_TREE");
     let spawned = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child = spawned.map_err(|error| io::Error::other(format!("git does not start: {error}")))?;
     if let Some(mut input) = child.stdin.take() {
         // If git has already given up, its own message below says more than a broken pipe would.
-        let _ = writeln!(input, "{name}");
+        let _ = writeln!(input, "{line}");
     }
     let output = child.wait_with_output()?;
     if !output.status.success() {
         return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
     }
-    Ok(parse_object(&output.stdout))
+    Ok(output.stdout)
 }
 
 /// Reads `ID KIND SIZE`, a newline and the content. Any other answer means that there is no such object.

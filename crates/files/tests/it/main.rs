@@ -119,3 +119,24 @@ fn a_revision_supplies_the_entry_and_its_includes() {
     assert!(matches!(loader.load(&source.name, "../lib/base.aon"), Err(LoadError::Denied(_))));
     assert!(RevisionLoader::open(&confined, "--no-such-revision", &entry).is_err());
 }
+
+#[test]
+fn a_revision_reads_a_submodule_at_its_recorded_commit() {
+    let root = folder(&[("app/main.aon", "main"), ("lib/in/base.aon", "old base")]);
+    let commit_all = |folder: &Path| {
+        [&["init"][..], &["add", "."], &["commit", "-m", "Save"]].iter().for_each(|step| git(folder, step))
+    };
+    let library = root.path().join("lib");
+    commit_all(&library);
+    commit_all(root.path());
+    fs::write(library.join("in/base.aon"), "new base").unwrap();
+    commit_all(&library);
+
+    let entry = root.path().join("app/main.aon");
+    let (source, mut loader) = RevisionLoader::open(&Includes::default(), "HEAD", &entry).unwrap();
+    assert_eq!(loader.load(&source.name, "../lib/in/base.aon").unwrap().bytes, b"old base");
+    assert!(matches!(loader.load(&source.name, "../lib/absent.aon"), Err(LoadError::NotFound)));
+    fs::remove_dir_all(library.join(".git")).unwrap();
+    let unread = loader.load(&source.name, "../lib/in/base.aon");
+    assert!(matches!(unread, Err(LoadError::Unreadable(cause)) if cause.contains("submodule")));
+}
