@@ -32,6 +32,7 @@ impl Link {
         // Otherwise a misspelt "column" is read as a string, and the condition on it means something else.
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_FKEY, true)?;
+        super::maths::add_to(&connection)?;
         let deadline = Arc::new(Mutex::new(None::<Instant>));
         let watched = deadline.clone();
         connection

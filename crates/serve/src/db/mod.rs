@@ -3,6 +3,7 @@
 mod columns;
 mod lane;
 mod link;
+mod maths;
 mod operation;
 mod queue;
 mod read;
