@@ -26,7 +26,7 @@ pub use relations::{reaches, relations};
 pub use report::{Document, Report, findings_json};
 pub use set::{Change, SetRequest, set};
 pub use subsume::{BreakingRequest, Mode, Profile, Scope, Shortfall, breaking, shortfalls, subsume};
-pub use text::{is_unprintable, shorten, visible};
+pub use text::{shorten, visible};
 pub use trim::trim;
 pub use view::{Ink, Order, ViewRequest, view};
 pub use why::why;

@@ -46,6 +46,7 @@ pub struct NoIncludes;
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     files: Vec<Arc<SourceFile>>,
+    pub(crate) slips: Vec<(Site, String)>,
 }
 
 #[derive(Debug)]
@@ -96,6 +97,12 @@ impl Sources {
     /// In the order that they were read, the entry first.
     pub fn files(&self) -> impl Iterator<Item = &SourceFile> {
         self.files.iter().map(Arc::as_ref)
+    }
+
+    /// Text that the language allows and that does not say what it seems to, such as a backslash that is
+    /// dropped. Each has a sentence that gives the right spelling.
+    pub fn slips(&self) -> &[(Site, String)] {
+        &self.slips
     }
 
     pub fn locate(&self, site: Site) -> Option<Location<'_>> {

@@ -5,8 +5,9 @@
 //! use aontu_eval::{NoIncludes, Source};
 //! use aontu_guard::{Call, Decision, Gate, Registry, Scratch, Session};
 //!
-//! let text = "argschemas: orders: close({customer: string, limit: *10 | integer})
-//!             tools: orders: from_identity: {customer: id}";
+//! let text = "
+//!     argschemas: orders: close({customer: string, limit: *10 | integer})
+//!     tools: orders: from_identity: {customer: id}";
 //! let registry = Registry::load(Source::new("shop.aon", text), &mut NoIncludes)?;
 //! let session = Session::from_json(br#"{"id": "c_17"}"#)?;
 //! let (gate, mut scratch, mut tape) = (Gate::default(), Scratch::default(), Tape::default());

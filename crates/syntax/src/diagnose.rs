@@ -27,6 +27,8 @@ pub enum ErrorKind {
     Unprintable,
     InvalidUnicode,
     MergeConflict,
+    /// A key seems to belong to a chain that cannot hold it.
+    Indentation,
     TooDeep,
 }
 
@@ -42,11 +44,12 @@ fn unexpected(span: Span, message: String) -> SyntaxError {
     SyntaxError { kind: ErrorKind::Unexpected, span, message }
 }
 
-/// Parses to the full depth. `errors` are the lexer's.
+/// Parses to the full depth. `errors` are the lexer's, and `misplaced` those of indentation.
 pub(crate) fn parse(
     text: &str,
     mut tokens: Vec<Token>,
     mut errors: Vec<SyntaxError>,
+    misplaced: Vec<SyntaxError>,
 ) -> Result<Expr<'_>, Vec<SyntaxError>> {
     if let Some(marker) = errors.iter().find(|error| error.kind == ErrorKind::MergeConflict) {
         return Err(vec![marker.clone()]);
@@ -56,6 +59,9 @@ pub(crate) fn parse(
         return Err(errors);
     }
     let unbalanced = unbalanced(text, &tokens);
+    if unbalanced.is_none() {
+        errors = misplaced;
+    }
     while errors.len() < MAX_ERRORS {
         let at = match grammar::run::<Cheap>(text, &tokens, MAX_DEPTH) {
             Ok(tree) if errors.is_empty() => return Ok(tree),
@@ -134,8 +140,14 @@ fn explain(text: &str, tokens: &[Token], at: usize) -> SyntaxError {
     let (this, last) = (shown(text, found), shown(text, before));
     let rest = &text[found.span.start as usize..];
     let same_line = !starts_line(text, before, found);
+    if let Some(error) = foreign_spelling(text, &tokens[..=at]) {
+        return error;
+    }
     let message = match (before.kind, found.kind) {
-        _ if rest.starts_with("//") || rest.starts_with("/*") => "a comment starts with `#`".into(),
+        (Word, OpenList) if next.kind == CloseList => {
+            format!("write a list of any length as `[&: {}]`", last.trim_matches('`'))
+        }
+        (_, Minus) if !same_line => "the items of a list stand in brackets, as in `[a b]`".into(),
         (Meet | Choice | Plus | Positive | Minus | Star | Declare, _) => {
             return unexpected(before.span, format!("expected a value after {last}, found {this}"));
         }
@@ -164,10 +176,9 @@ fn explain(text: &str, tokens: &[Token], at: usize) -> SyntaxError {
         (_, Minus | Star) if same_line && before.kind.ends_value() => {
             format!("{this} is no infix operator: use `sub(a, b)` or `mul(a, b)`, or quote the text")
         }
-        (_, Punctuated) if rest.starts_with(['<', '>', '=', '!']) => {
-            "there are no comparison operators: write a bound, as in `number & above(0)`".into()
+        (_, Punctuated) if rest.starts_with('=') => {
+            "there are no comparison operators: write a value, or a bound as in `number & above(0)`".into()
         }
-        (_, Punctuated) if rest.starts_with(';') => "statements are parted by a new line or a comma".into(),
         (Word | Number, Word | Number) if same_line => {
             format!("expected `:` after {this}: if it belongs to the value before it, quote them together")
         }
@@ -181,8 +192,19 @@ fn explain(text: &str, tokens: &[Token], at: usize) -> SyntaxError {
     unexpected(found.span, message)
 }
 
+/// The grammar reads on past such a spelling, so it is looked for from the start of the last token's line.
+fn foreign_spelling(text: &str, tokens: &[Token]) -> Option<SyntaxError> {
+    const NEAREST: usize = 64;
+    let earlier =
+        tokens.windows(2).rev().take(NEAREST).take_while(|pair| !starts_line(text, pair[0], pair[1]));
+    let line = &tokens[tokens.len() - 1 - earlier.count()..];
+    line.iter().filter(|token| matches!(token.kind, Kind::Punctuated | Kind::PunctuatedKey)).find_map(
+        |token| Some(unexpected(token.span, crate::advice::foreign(&text[token.span.start as usize..])?)),
+    )
+}
+
 /// A token as a message quotes it: short, and free of control characters.
-fn shown(text: &str, token: Token) -> String {
+pub(crate) fn shown(text: &str, token: Token) -> String {
     if token.kind == Kind::End {
         return "the end of the text".into();
     }

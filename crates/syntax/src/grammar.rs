@@ -270,7 +270,7 @@ fn call<'t, 's: 't, E: Failure<'t>>(
 ) -> impl Rule<'t, Expr<'s>, E> {
     group((any(), token(Kind::OpenCall), arguments(value), token(Kind::CloseGroup))).map(
         move |(name, _, arguments, close): (Token, _, _, Token)| Expr {
-            kind: ExprKind::Call(source.name(name), arguments),
+            kind: source.call(name, arguments),
             span: name.span.to(close.span),
         },
     )

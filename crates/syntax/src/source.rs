@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::ast::{Entry, Expr, ExprKind, Mistake, Name, Span};
+use crate::backslash::{PATTERN_FUNCTION, doubled};
 use crate::lexer::{Kind, Token};
 use crate::spelling::unquote;
 
@@ -48,6 +49,18 @@ impl<'s> Source<'s> {
             _ => ExprKind::Invalid(Mistake::BarePunct),
         };
         Expr { kind, span: token.span }
+    }
+
+    #[inline]
+    pub fn call(self, name: Token, mut arguments: Vec<Expr<'s>>) -> ExprKind<'s> {
+        let name = self.name(name);
+        if let [Expr { kind: ExprKind::Text(Cow::Owned(pattern)), span }] = arguments.as_mut_slice()
+            && name.text == PATTERN_FUNCTION
+            && let Cow::Owned(token) = doubled(self.of(*span))
+        {
+            *pattern = unquote(&token).into_owned();
+        }
+        ExprKind::Call(name, arguments)
     }
 
     pub fn starts_entry(self, token: Token) -> bool {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 use crate::lexer::is_number;
+use crate::{Visible, is_hidden};
 
 /// Words that are not strings where a value stands. All of them are ordinary keys.
 pub const KEYWORDS: [&str; 13] = [
@@ -29,12 +30,12 @@ pub(crate) fn is_word_char(c: char) -> bool {
 
 /// Whether a key needs no quotes.
 pub fn is_bare_key(text: &str) -> bool {
-    !text.is_empty() && !text.starts_with('-') && text.chars().all(is_word_char)
+    is_bare_step(text) && !text.contains(is_hidden)
 }
 
 /// Whether a step of a path needs no quotes.
 pub fn is_bare_step(text: &str) -> bool {
-    is_bare_key(text)
+    !text.is_empty() && !text.starts_with('-') && text.chars().all(is_word_char)
 }
 
 /// Whether a string is still that string without its quotes.
@@ -42,7 +43,7 @@ pub fn is_bare_value(text: &str) -> bool {
     is_bare_key(text) && !KEYWORDS.contains(&text) && !is_number(text)
 }
 
-/// The string in double quotes. The result is a JSON string too.
+/// The string in double quotes, with nothing hidden in it. The result is a JSON string too.
 pub fn quote(text: &str) -> String {
     let mut quoted = String::with_capacity(text.len() + 2);
     quoted.push('"');
@@ -50,12 +51,11 @@ pub fn quote(text: &str) -> String {
         match c {
             '"' => quoted.push_str("\\\""),
             '\\' => quoted.push_str("\\\\"),
-            '\u{8}' => quoted.push_str("\\b"),
             '\u{c}' => quoted.push_str("\\f"),
             '\n' => quoted.push_str("\\n"),
             '\r' => quoted.push_str("\\r"),
             '\t' => quoted.push_str("\\t"),
-            '\0'..' ' => _ = write!(quoted, "\\u{:04x}", u32::from(c)),
+            _ if is_hidden(c) => _ = write!(quoted, "{}", Visible(c.encode_utf8(&mut [0; 4]))),
             _ => quoted.push(c),
         }
     }

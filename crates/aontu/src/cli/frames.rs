@@ -105,7 +105,7 @@ pub fn harmless(text: &str) -> String {
 fn printable(c: char) -> char {
     match c {
         '\t' => c,
-        _ if aontu_analysis::is_unprintable(c) => char::REPLACEMENT_CHARACTER,
+        _ if aontu_syntax::is_hidden(c) => char::REPLACEMENT_CHARACTER,
         _ => c,
     }
 }

@@ -225,14 +225,19 @@ impl Lowerer<'_> {
         };
         // Schemas have about one expression in five bytes, and growing the table would copy it each time.
         self.program.exprs.reserve((file.text.len() / 4).min(1 << 20));
-        let value = match aontu_syntax::parse(&file.text) {
-            Ok(tree) => self.top_level(&tree, &mut scope),
+        let value = match aontu_syntax::parse_with_slips(&file.text) {
+            Ok((tree, slips)) => {
+                let slips = slips.into_iter().map(|slip| (scope.site(slip.span), slip.message));
+                self.program.sources.slips.extend(slips);
+                self.top_level(&tree, &mut scope)
+            }
             Err(errors) => {
                 for error in errors {
                     let code = match error.kind {
                         ErrorKind::MergeConflict => Code::MergeConflict,
                         ErrorKind::TooDeep => Code::RecursionBudget,
                         ErrorKind::Unexpected
+                        | ErrorKind::Indentation
                         | ErrorKind::UnterminatedString
                         | ErrorKind::Unprintable
                         | ErrorKind::InvalidUnicode => Code::Syntax,

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use aontu_syntax::ast::{self, Mistake, Name, Span};
+use aontu_syntax::punctuation_advice;
 use rustc_hash::FxHashMap;
 
 use super::include::Included;
@@ -150,7 +151,8 @@ impl<'l> Lowerer<'l> {
                 let (code, detail) = match mistake {
                     Mistake::ElidedValue => (Code::ElidedValue, "a value is missing here"),
                     Mistake::BarePunct => {
-                        (Code::BarePunct, "a bare word cannot hold this punctuation; put the text in quotes")
+                        let advice = punctuation_advice(&scope.file.text[tree.span.start as usize..]);
+                        return self.fault(Code::BarePunct, site, advice);
                     }
                     Mistake::IncompleteExpression => {
                         (Code::IncompleteExpression, "$ needs a path after it, as in $.name")

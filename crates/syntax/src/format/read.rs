@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::layout::{Block, Head, Line, Node, Operand, Shape};
 use crate::ast::{Entry, Expr, ExprKind, Include, Item, Mistake, Name, Origin, Span, Take};
+use crate::backslash::{PATTERN_FUNCTION, doubled};
 use crate::lexer::{Kind, Scanner};
 use crate::{ErrorKind, SyntaxError};
 
@@ -183,7 +184,15 @@ impl<'s> Reader<'s> {
                 Shape::List(self.block(members, span))
             }
             ExprKind::Call(name, arguments) => {
-                Shape::Call(self.raw(name), self.block(arguments.iter().map(Member::Value), span))
+                let mut block = self.block(arguments.iter().map(Member::Value), span);
+                if let ([Expr { kind: ExprKind::Text(_), .. }], [line]) =
+                    (&arguments[..], &mut block.lines[..])
+                    && name.text == PATTERN_FUNCTION
+                    && let Shape::Atom(token) = &mut line.value.shape
+                {
+                    *token = doubled(token).into_owned().into();
+                }
+                Shape::Call(self.raw(name), block)
             }
             ExprKind::Group(value) => Shape::Call("", self.block([Member::Value(value)].into_iter(), span)),
             ExprKind::Declare(name, value) => {
@@ -196,7 +205,7 @@ impl<'s> Reader<'s> {
             ExprKind::Meet(operands) => self.chain(" & ", operands),
             ExprKind::Choice(operands) => self.chain("|", operands),
             ExprKind::Invalid(mistake) => {
-                self.refuse(span, describe(*mistake));
+                self.refuse(span, &describe(*mistake, &self.text[span.start as usize..]));
                 Shape::Atom("".into())
             }
         };
@@ -287,12 +296,13 @@ fn respell(token: &str) -> Cow<'_, str> {
     token
 }
 
-fn describe(mistake: Mistake) -> &'static str {
-    match mistake {
+fn describe(mistake: Mistake, rest: &str) -> String {
+    let sentence = match mistake {
         Mistake::ElidedValue => "a value is missing here",
-        Mistake::BarePunct => "a bare word cannot hold punctuation: quote it",
+        Mistake::BarePunct => return crate::punctuation_advice(rest),
         Mistake::IncompleteExpression => "`$` starts a path, as in `$.a`",
         Mistake::AliasInPath => "an alias cannot be part of a path",
         Mistake::DefaultBeforePair => "`*` marks a value, not a key: write `key: *value` or `*{ key:value }`",
-    }
+    };
+    sentence.into()
 }

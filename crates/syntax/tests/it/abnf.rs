@@ -92,6 +92,11 @@ impl<'g> Recogniser<'g> {
 fn agree(grammar: &Grammar, text: &str) -> bool {
     let mut recogniser = Recogniser { grammar, text: text.chars().collect(), known: HashMap::new() };
     let by_grammar = recogniser.rule("document", 0).contains(&text.chars().count());
+    // The grammar says nothing of columns.
+    let is_misplaced = |error: &aontu_syntax::SyntaxError| error.kind == aontu_syntax::ErrorKind::Indentation;
+    if aontu_syntax::parse(text).is_err_and(|errors| errors.iter().all(is_misplaced)) {
+        return false;
+    }
     assert_eq!(
         by_grammar,
         aontu_syntax::format(text).is_ok(),

@@ -5,3 +5,4 @@ mod format;
 mod parse;
 mod programs;
 mod properties;
+mod slips;

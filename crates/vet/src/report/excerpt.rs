@@ -1,8 +1,7 @@
 //! Users' text as a finding shows it: short, and harmless on a terminal.
 
-use std::fmt;
-
 use aontu_data::{Item, Kind, write_json_string};
+pub use aontu_syntax::Visible;
 
 /// The most bytes shown of a value or key from the data.
 pub const DATA: usize = 200;
@@ -70,22 +69,4 @@ fn write_item(item: Item<'_>, out: &mut String) {
         write_item(member, out);
     }
     out.push(close);
-}
-
-/// Escapes what could break a line, drive a terminal or reorder the text around it.
-pub struct Visible<'t>(pub &'t str);
-
-impl fmt::Display for Visible<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_unsafe =
-            |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        self.0.split_inclusive(is_unsafe).try_for_each(|part| {
-            match part.chars().next_back().filter(|c| is_unsafe(*c)) {
-                Some(last) => {
-                    write!(out, "{}\\u{:04x}", &part[..part.len() - last.len_utf8()], u32::from(last))
-                }
-                None => out.write_str(part),
-            }
-        })
-    }
 }
