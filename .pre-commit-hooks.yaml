@@ -5,6 +5,15 @@
   language: system
   files: (?i)\.(aon|aontu)$
 
+- id: aontu-check
+  name: aontu check
+  description: Fails if a registry would not start. Give the registry as the last of `args`.
+  entry: aontu check
+  args: [registry.aon]
+  language: system
+  files: (?i)\.(aon|aontu)$
+  pass_filenames: false
+
 - id: aontu-vet
   name: aontu vet
   description: Checks data files. Give the schema as the last of `args`, and the data as `files`.

@@ -175,16 +175,16 @@ series='schema-evolution: '
 number=0
 cd "$root/use-cases/schema-evolution" || exit
 
-exits 0 ./gate.sh widened.aon released.aon && shows 'verdict: compatible' 'arguments.notify'
-report "a widened registry passes the gate, with a warning for what was deprecated"
+exits 0 ./gate.sh widened.aon released.aon && shows 'verdict: ok' 'arguments.notify' 'looser: $.argschemas.track_parcel'
+report "a widened registry passes the gate, which lists what was deprecated and what is looser"
 
 exits 1 ./gate.sh narrowed.aon released.aon && matches breaking-narrowed.txt
-report "a narrowed registry is stopped, with a call that shows each break"
+report "a narrowed registry is stopped, with a call that shows each narrowed schema"
 
 witnesses_separate() {
-  sed -n 's/^  witness: //p' "$out" >"$scratch/calls.jsonl"
-  exits 0 aontu vet --at '$.guard' --by tool released.aon "$scratch/calls.jsonl" && shows 'records: 3 (3 valid' &&
-    exits 4 aontu vet --at '$.guard' --by tool narrowed.aon "$scratch/calls.jsonl" && shows 'records: 3 (0 valid'
+  sed -n '/^looser/q; s/^  witness: //p' "$out" >"$scratch/calls.jsonl"
+  exits 0 aontu vet --at '$.guard' --by tool released.aon "$scratch/calls.jsonl" && shows 'records: 2 (2 valid' &&
+    exits 1 aontu vet --at '$.guard' --by tool narrowed.aon "$scratch/calls.jsonl" && shows 'records: 2 (0 valid'
 }
 exits 1 ./gate.sh narrowed.aon released.aon && witnesses_separate
 report "vet admits each of those calls under the old registry, and none under the new"
@@ -195,8 +195,17 @@ against_a_commit() {
     "${git[@]}" init --quiet && "${git[@]}" add . && "${git[@]}" commit --quiet --no-verify --message Release &&
     cp narrowed.aon "$scratch/repository/guard.aon" && ./gate.sh "$scratch/repository/guard.aon" 'git#HEAD'
 }
-exits 1 against_a_commit && shows 'verdict: breaking' 'git#HEAD:'
+exits 1 against_a_commit && shows 'verdict: breaking' 'was: integer&min(1)&max(100)'
 report "the old version can be a git revision"
+
+every_registry_is_sound() {
+  local registry
+  for registry in "$root"/use-cases/*/*.aon "$root"/use-cases/*/earlier/*.aon; do
+    aontu check --strict "$registry" || return
+  done
+}
+exits 0 every_registry_is_sound
+report "every registry of the use cases passes check, with no warning"
 
 series='mcp-server: '
 number=0

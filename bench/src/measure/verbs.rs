@@ -16,6 +16,8 @@ const COMMANDS: &[&str] = &[
     "--canon REGISTRY",
     "vet --at guard --by tool REGISTRY CALL",
     "guard REGISTRY",
+    "check REGISTRY",
+    "check --against REGISTRY GROWN",
     "model why guard.search_docs_0.arguments REGISTRY",
     "model set --dry-run owner=me --entry REGISTRY --overlay OVERLAY",
     "hash REGISTRY",
@@ -39,7 +41,8 @@ pub fn measure(bench: &Bench) -> Outcome {
     heading("Each verb against one evaluation", &["Command", "6 tools", "Ratio", "1,000 tools", "Ratio"]);
     for (command, (few, many)) in rows {
         let is_verb = |word: &&str| word.bytes().all(|letter| letter.is_ascii_lowercase());
-        let verb: Vec<_> = command.split(' ').take_while(is_verb).take(2).collect();
+        let mut verb: Vec<_> = command.split(' ').take_while(is_verb).take(2).collect();
+        verb.extend(command.starts_with("check --against").then_some("--against"));
         row(&[
             &format!("`{}`", if verb.is_empty() { "--canon".into() } else { verb.join(" ") }),
             &seconds(few.wall),

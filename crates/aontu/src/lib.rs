@@ -52,6 +52,11 @@ pub use aontu_eval::{
 pub use aontu_files::{FileLoader, Includes, Trust};
 pub use aontu_vet::{Checker, Filling, Finding, Options, Outcome, Scratch, Verdict};
 
+/// The faults of a registry, what it probably does not mean, and what a change to it does.
+pub mod check {
+    pub use aontu_check::{Change, Direction, Report, Verdict, Version};
+}
+
 /// One decision for each tool call, from a registry and a session.
 ///
 /// ```
@@ -69,7 +74,8 @@ pub use aontu_vet::{Checker, Filling, Finding, Options, Outcome, Scratch, Verdic
 /// ```
 pub mod guard {
     pub use aontu_guard::{
-        Approval, Audit, Buckets, Call, Decision, Gate, Refusal, RefusalCode, Registry, Scratch, Session,
-        SessionError, Tool, Vetted,
+        Approval, Audit, AuditKey, Buckets, Call, Caller, Decision, Fate, Gate, Policy, Principal,
+        PrincipalFields, Receipt, Refusal, RefusalCode, Registry, Scratch, Session, SessionError, Tool,
+        Vetted,
     };
 }

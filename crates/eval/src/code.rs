@@ -332,6 +332,35 @@ codes! {
     PrefNotInstance "pref_not_instance" Compat
         "The default is admitted only because it is the default: no other alternative covers it. List it \
          among them too, as in `*a|a|b`, so that it stays valid if the default changes."
+    DeadRule "dead_rule" Compat
+        "A rule speaks of a key or a value that the schema beside it does not have, so it never applies. \
+         Correct its spelling, or remove it."
+    BareType "bare_type" Compat
+        "A bare word is a string, so `int` admits only the text \"int\". The kinds are `string`, `integer`, \
+         `number`, `boolean`, `map()`, `list()` and `top`. If the text is meant, put it in quotes."
+    LiteralPattern "literal_pattern" Compat
+        "Text that looks like a glob or a pattern is compared character by character. Write `re(...)`, with \
+         no slashes around the pattern."
+    LiteralSchema "literal_schema" Compat
+        "JSON Schema's keywords are ordinary keys here. Convert the schema with `aontu jsonschema import`."
+    OpenList "open_list" Compat
+        "Lists meet by position, and admit any further items. Write `a | b` for a choice, `[&: a | b]` for a \
+         list of choices, `close([a b])` for exactly these items, or `[a, &: top]` to let more follow."
+    OpenMap "open_map" Compat
+        "A map admits any key that it does not name. Write `close({...})`, or `{..., &: top}` if that is meant."
+    OpenCopy "open_copy" Compat
+        "A reference to a map or a list asks for that value's members, and admits more. Close the map, or bound \
+         the length."
+    LoneDefault "lone_default" Compat
+        "A default with no alternative admits any value of its kind. List what is allowed, as in \
+         `*safe | fast` or `*safe | string`."
+    UnanchoredPattern "unanchored_pattern" Compat
+        "A pattern matches anywhere in the text. Anchor it with `^` and `$`, around a group if it has \
+         alternatives. To let it match anywhere, write `.*` at its ends."
+    Unsatisfiable "unsatisfiable" Compat
+        "No call can meet this tool's schema. To withdraw a tool, give it `allowed_roles: []`."
+    CompatWidened "compat_widened" Compat
+        "The new registry allows a call that the old one refused or asked about. Check that this is meant."
     CompatNarrowed "compat_narrowed" Compat
         "A value that the specific side admits is refused by the general side. Widen the general side, or \
          treat this as a breaking change."

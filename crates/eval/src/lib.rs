@@ -23,6 +23,7 @@ pub use error::{Error, Failure, headline, nearest};
 pub use links::{Edge, Relation, RelationFault};
 pub use model::{Algorithm, Model, Specialised, Unified};
 pub use path::{Path, Step};
+pub use program::MustMessage;
 pub use scalar::{
     Arithmetic, Kind, Leaf, Number, Pattern, Scalar, StringFormat, Text, TextQuery, TextSearch,
 };

@@ -50,7 +50,7 @@ pub fn vet<'d>(
 ) -> Result<Vetted<'d>, Refusal> {
     let checkers = tool.checkers.get_or_init(|| Checkers::new(registry, tool).map(Box::new));
     let Checkers(stages) = checkers.as_deref().ok_or_else(unjudged)?;
-    let mut problems = Problems::new(tool, call, session);
+    let mut problems = Problems::new(registry, tool, call, session);
     let mut is_changed = scratch.compose(tool, call, Some(session))? || !tool.from_identity.is_empty();
     let mut is_filled = false;
     for stage in stages {
@@ -65,11 +65,11 @@ pub fn vet<'d>(
     }
     if problems.is_empty() {
         let arguments = arguments_of(scratch.tape.root(&scratch.text))?;
-        return Ok(Vetted { tool, arguments, is_changed });
+        return Ok(Vetted { tool, arguments, is_changed, audit_id: 0 });
     }
     if !tool.from_identity.is_empty() {
         // What is found with the session left out cannot hold one of its values, even a derived one.
-        let mut public = Problems::new(tool, call, session);
+        let mut public = Problems::new(registry, tool, call, session);
         scratch.compose(tool, call, None)?;
         for stage in stages {
             scratch.check(tool, stage, &stage.filling, &mut public)?;

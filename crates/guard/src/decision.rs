@@ -1,6 +1,8 @@
 //! What goes into the gate, and what comes out.
 
-use aontu_data::Item;
+use aontu_data::{Item, Kind};
+use aontu_eval::deeper;
+use aontu_syntax::quote;
 use aontu_vet::Finding;
 
 use crate::{Tool, quoted};
@@ -38,6 +40,8 @@ pub struct Vetted<'d> {
     pub(crate) tool: &'d Tool,
     pub(crate) arguments: Item<'d>,
     pub(crate) is_changed: bool,
+    /// Of the line that records the decision.
+    pub(crate) audit_id: u64,
 }
 
 #[derive(Clone, Debug)]
@@ -94,14 +98,33 @@ impl<'d> Vetted<'d> {
         const LONGEST_VALUE: usize = 2000;
         let mut question = format!("Allow this call of {}?", quoted(&self.tool.name));
         for (key, value) in self.arguments.entries().filter(|(key, _)| !self.tool.fills_from_identity(key)) {
-            // The caller's own spelling could hide text behind escapes.
-            let json = value.as_str().map_or_else(|| value.raw().into(), crate::json_string);
+            let mut json = String::new();
+            write_plainly(value, 0, &mut json);
             let (shown, rest) = json.split_at(json.floor_char_boundary(LONGEST_VALUE));
             question.extend(["\n", &quoted(key), ": ", shown]);
-            question.extend((!rest.is_empty()).then(|| format!("... ({} more bytes not shown)", rest.len())));
+            if !rest.is_empty() {
+                question += &format!("... ({} more bytes not shown)", rest.len());
+            }
         }
         question
     }
+}
+
+/// JSON that reads as what it is. The caller's own spelling could hide text behind escapes, or reorder it.
+fn write_plainly(value: Item<'_>, depth: usize, out: &mut String) {
+    let (brackets, members): (_, Vec<_>) = match value.kind() {
+        Kind::Text => return out.push_str(&quote(value.as_str().unwrap_or_default())),
+        Kind::Null | Kind::Bool | Kind::Number => return value.write_json(out),
+        Kind::List => (['[', ']'], value.items().map(|item| (None, item)).collect()),
+        Kind::Map => (['{', '}'], value.entries().map(|(key, member)| (Some(key), member)).collect()),
+    };
+    out.push(brackets[0]);
+    for (index, (key, member)) in members.into_iter().enumerate() {
+        out.push_str(if index == 0 { "" } else { "," });
+        out.extend(key.map(|key| quote(key) + ":"));
+        deeper(depth, || write_plainly(member, depth + 1, out));
+    }
+    out.push(brackets[1]);
 }
 
 impl Refusal {

@@ -4,23 +4,27 @@ use aontu_eval::{Code, Path, Shape, Step, nearest};
 use aontu_vet::{Finding, Outcome, Role, Verdict};
 
 use crate::arguments::is_identity_key;
-use crate::{Call, Refusal, RefusalCode, Session, Tool, quoted};
+use crate::{Call, Refusal, RefusalCode, Registry, Session, Tool, own_words, quoted};
 
 /// The most problems that a message spells out.
 const MOST_TOLD: usize = 20;
 
 pub struct Problems<'p> {
+    registry: &'p Registry,
     tool: &'p Tool,
+    call: Call<'p>,
     /// What the schema cannot know of: arguments that are the session's to fill.
     identity: Vec<(RefusalCode, String)>,
     findings: Vec<Finding>,
+    /// The author's own messages, each once.
+    own_words: Vec<String>,
     /// The worst so far. This alone says whether the schema admits the call.
     verdict: Verdict,
     is_cut_short: bool,
 }
 
 impl<'p> Problems<'p> {
-    pub fn new(tool: &'p Tool, call: Call<'_>, session: &Session) -> Problems<'p> {
+    pub fn new(registry: &'p Registry, tool: &'p Tool, call: Call<'p>, session: &Session) -> Problems<'p> {
         let mut identity = Vec::new();
         let sent = call.arguments.filter(|_| !tool.from_identity.is_empty());
         for (key, _) in
@@ -29,16 +33,28 @@ impl<'p> Problems<'p> {
             let repair = format!("Leave out {}: it is filled from the session.", quoted(key));
             identity.push((RefusalCode::ArgumentNotAllowed, repair));
         }
-        for filled in
-            tool.from_identity.iter().filter(|filled| session.field(&filled.session_field).is_none())
-        {
+        let needed = tool.from_identity.iter().map(|filled| &filled.session_field);
+        let mut lacking: Vec<_> = needed.filter(|field| session.field(field).is_none()).collect();
+        lacking
+            .extend(registry.policy().principal.of(session).err().filter(|field| !lacking.contains(field)));
+        for field in lacking {
             let cause = format!(
                 "The session has no {}, which this tool needs; no argument can replace it.",
-                quoted(&filled.session_field)
+                quoted(field)
             );
             identity.push((RefusalCode::IdentityRequired, cause));
         }
-        Problems { tool, identity, findings: Vec::new(), verdict: Verdict::Valid, is_cut_short: false }
+        let (findings, own_words) = Default::default();
+        Problems {
+            registry,
+            tool,
+            call,
+            identity,
+            findings,
+            own_words,
+            verdict: Verdict::Valid,
+            is_cut_short: false,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -57,6 +73,8 @@ impl<'p> Problems<'p> {
             {
                 finding.data_path = Some(format!("${inner}"));
             }
+            let words = own_words::behind(&finding, self.registry, self.tool, self.call);
+            self.own_words.extend(words.filter(|words| !self.own_words.contains(words)));
             let is_same = |other: &Finding| {
                 other.data_path == finding.data_path
                     && (other.repair == finding.repair || other.is_missing() || other.code == Code::Closed)
@@ -81,6 +99,7 @@ impl<'p> Problems<'p> {
             }
             let is_twin =
                 |other: &Finding| other.code == finding.code && other.data_path == finding.data_path;
+            let note = own_words::behind(&finding, self.registry, self.tool, self.call);
             finding = match (filled, public.findings.iter().position(is_twin)) {
                 (Some(argument), _) => {
                     let (data_path, path) = (Path::from_iter([argument.clone()]), self.path_of(argument));
@@ -88,6 +107,7 @@ impl<'p> Problems<'p> {
                     Finding {
                         data_path: Some(data_path.to_string()),
                         repair: Some(repair.into()),
+                        note,
                         ..Finding::new(Code::Constraint, path)
                     }
                 }
@@ -99,7 +119,7 @@ impl<'p> Problems<'p> {
                         "This is not allowed for this session."
                     };
                     let plain = Finding::new(finding.code, &finding.path);
-                    Finding { data_path: finding.data_path, repair: Some(repair.into()), ..plain }
+                    Finding { data_path: finding.data_path, repair: Some(repair.into()), note, ..plain }
                 }
             };
             if let (Code::Closed, [key]) = (finding.code, steps.as_slice())
@@ -133,19 +153,24 @@ impl<'p> Problems<'p> {
     #[cold]
     pub fn into_refusal(self) -> Refusal {
         let mut told = self.identity;
-        told.extend(self.findings.iter().map(|finding| (code_of(finding), sentence(finding))));
+        let unsaid = |text: String| {
+            self.own_words.iter().fold(text, |text, words| text.replacen(&own_words::aside(words), "", 1))
+        };
+        told.extend(self.findings.iter().map(|finding| (code_of(finding), unsaid(sentence(finding)))));
         told.sort_by_key(|(code, _)| *code);
         let code = match (self.verdict, told.first()) {
             (Verdict::Error, _) => RefusalCode::InternalError,
             (_, Some((code, _))) => *code,
             (_, None) => RefusalCode::InvalidArgument,
         };
-        let mut lines: Vec<&str> =
-            told.iter().take(MOST_TOLD).map(|(_, sentence)| sentence.as_str()).collect();
-        lines.extend(
-            (told.len() > MOST_TOLD || self.is_cut_short).then_some("There are more problems than these."),
-        );
-        lines.extend(lines.is_empty().then_some("The arguments do not meet the tool's schema."));
+        let mut lines: Vec<&str> = self.own_words.iter().map(String::as_str).collect();
+        lines.extend(told.iter().take(MOST_TOLD).map(|(_, sentence)| sentence.as_str()));
+        if told.len() > MOST_TOLD || self.is_cut_short {
+            lines.push("There are more problems than these.");
+        }
+        if lines.is_empty() {
+            lines.push("The arguments do not meet the tool's schema.");
+        }
         Refusal { findings: self.findings, ..Refusal::new(code, lines.join("\n")) }
     }
 }

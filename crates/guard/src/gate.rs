@@ -2,9 +2,10 @@
 
 use aontu_eval::nearest;
 
+use crate::audit::Record;
 use crate::{
-    Approval, Audit, Buckets, Call, Decision, Refusal, RefusalCode, Registry, Scratch, Session, Tool, Vetted,
-    arguments, quoted,
+    Approval, Audit, Buckets, Call, Caller, Decision, Receipt, Refusal, RefusalCode, Registry, Scratch,
+    Session, Tool, Vetted, arguments, quoted, rate,
 };
 
 /// What outlasts a reload of the registry. Any number of threads may share one.
@@ -14,7 +15,17 @@ pub struct Gate {
     pub audit: Option<Audit>,
 }
 
+/// A call with nothing wrong in it. Finding that out has changed nothing.
+struct Examined<'d, 's> {
+    vetted: Vetted<'d>,
+    /// It has all the approval that it needs.
+    is_approved: bool,
+    /// The token that it must pay.
+    charge: Option<rate::Charge<'s>>,
+}
+
 impl Gate {
+    /// `decide_for`, where nothing is known of the caller but its session.
     pub fn decide<'d>(
         &self,
         registry: &'d Registry,
@@ -22,64 +33,92 @@ impl Gate {
         call: Call<'_>,
         scratch: &'d mut Scratch,
     ) -> Decision<'d> {
-        let (vetted, is_approved) = match self.examine(registry, session, call, scratch) {
-            Ok(examined) => examined,
-            Err(refusal) => return Decision::Refuse(self.refuse(registry, Some(call.tool), refusal)),
+        self.decide_for(registry, session.into(), call, scratch)
+    }
+
+    pub fn decide_for<'d>(
+        &self,
+        registry: &'d Registry,
+        caller: Caller<'_>,
+        call: Call<'_>,
+        scratch: &'d mut Scratch,
+    ) -> Decision<'d> {
+        let record = |decision, refusal: Option<&Refusal>| {
+            let (caller, tool, call) = (Some(caller), Some(call.tool), Some(call));
+            self.record(Record { registry, caller, tool, call, decision, refusal })
         };
-        let (word, code) =
-            if is_approved { ("allow", None) } else { ("ask", Some(RefusalCode::ApprovalRequired)) };
-        if let Err(unrecorded) = self.record(registry, Some(call.tool), word, code) {
-            return Decision::Refuse(unrecorded);
+        let paid = examine(registry, caller.session, call, scratch).and_then(|examined| {
+            examined.charge.as_ref().map_or(Ok(()), |charge| self.buckets.spend(charge)).map(|()| examined)
+        });
+        let Examined { vetted, is_approved, charge } = match paid {
+            Ok(examined) => examined,
+            Err(refusal) => {
+                return Decision::Refuse(record("refuse", Some(&refusal)).err().unwrap_or(refusal));
+            }
+        };
+        let question = (!is_approved).then(|| {
+            let message = format!("A person must approve each call of {}.", quoted(call.tool));
+            Refusal::new(RefusalCode::ApprovalRequired, message)
+        });
+        match (record(if is_approved { "allow" } else { "ask" }, question.as_ref()), question) {
+            (Ok(audit_id), None) => Decision::Allow(Vetted { audit_id, ..vetted }),
+            (Ok(_), Some(question)) => Decision::Ask(vetted, question),
+            (Err(unrecorded), _) => {
+                charge.iter().for_each(|charge| self.buckets.refund(charge));
+                Decision::Refuse(unrecorded)
+            }
         }
-        if is_approved {
-            return Decision::Allow(vetted);
-        }
-        let message = format!("A person must approve each call of {}.", quoted(call.tool));
-        Decision::Ask(vetted, Refusal::new(RefusalCode::ApprovalRequired, message))
+    }
+
+    /// `refuse_for`, where the caller is not known.
+    #[must_use]
+    pub fn refuse(&self, registry: &Registry, tool: Option<&str>, refusal: Refusal) -> Refusal {
+        self.refuse_for(registry, None, tool, refusal)
     }
 
     /// Records a refusal that a door made itself, such as of text that is not a call. Answer with the result.
     #[must_use]
-    pub fn refuse(&self, registry: &Registry, tool: Option<&str>, refusal: Refusal) -> Refusal {
-        self.record(registry, tool, "refuse", Some(refusal.code)).err().unwrap_or(refusal)
-    }
-
-    /// The call if nothing is wrong with it, and whether it has all the approval that it needs.
-    fn examine<'d>(
-        &self,
-        registry: &'d Registry,
-        session: &Session,
-        call: Call<'_>,
-        scratch: &'d mut Scratch,
-    ) -> Result<(Vetted<'d>, bool), Refusal> {
-        arguments::require_an_object(call.arguments)?;
-        let tool =
-            registry.tool(call.tool).ok_or_else(|| Refusal::unknown_tool(registry, session, call.tool))?;
-        if !tool.admits_role(session.role()) {
-            return Err(wrong_role(tool, session));
-        }
-        let vetted = arguments::vet(registry, tool, session, call, scratch)?;
-        let is_approved = !tool.requires_approval || call.approval == Approval::Given;
-        if let Some(limit) = tool.rate_limit.filter(|_| is_approved || call.approval == Approval::LeftToHost)
-        {
-            self.buckets.spend(registry.bucket_key(tool, session), limit, &tool.name)?;
-        }
-        Ok((vetted, is_approved))
-    }
-
-    fn record(
+    pub fn refuse_for(
         &self,
         registry: &Registry,
+        caller: Option<Caller<'_>>,
         tool: Option<&str>,
-        decision: &str,
-        code: Option<RefusalCode>,
-    ) -> Result<(), Refusal> {
-        let recorded =
-            self.audit.as_ref().map_or(Ok(()), |audit| audit.record(registry, tool, decision, code));
-        recorded.map_err(|error| {
+        refusal: Refusal,
+    ) -> Refusal {
+        let record =
+            Record { registry, caller, tool, call: None, decision: "refuse", refusal: Some(&refusal) };
+        self.record(record).err().unwrap_or(refusal)
+    }
+
+    /// The means to record what becomes of a call that was just allowed, if there is an audit log.
+    pub fn receipt(&self, registry: &Registry, caller: Caller<'_>, allowed: Vetted<'_>) -> Option<Receipt> {
+        self.audit.as_ref()?.receipt(registry, caller, &allowed.tool.name, allowed.audit_id)
+    }
+
+    fn record(&self, record: Record<'_>) -> Result<u64, Refusal> {
+        self.audit.as_ref().map_or(Ok(0), |audit| audit.record(record)).map_err(|error| {
             Refusal::new(RefusalCode::InternalError, format!("The audit log cannot be written: {error}."))
         })
     }
+}
+
+fn examine<'d: 's, 's>(
+    registry: &'d Registry,
+    session: &'s Session,
+    call: Call<'_>,
+    scratch: &'d mut Scratch,
+) -> Result<Examined<'d, 's>, Refusal> {
+    arguments::require_an_object(call.arguments)?;
+    let tool = registry.tool(call.tool).ok_or_else(|| Refusal::unknown_tool(registry, session, call.tool))?;
+    if !tool.admits_role(session.role()) {
+        return Err(wrong_role(tool, session));
+    }
+    let vetted = arguments::vet(registry, tool, session, call, scratch)?;
+    let is_approved = !tool.requires_approval || call.approval == Approval::Given;
+    let is_charged = is_approved || call.approval == Approval::LeftToHost;
+    let charge =
+        tool.rate_limit.filter(|_| is_charged).map(|limit| rate::Charge { registry, tool, session, limit });
+    Ok(Examined { vetted, is_approved, charge })
 }
 
 impl Refusal {
@@ -97,7 +136,7 @@ impl Refusal {
 #[cold]
 fn wrong_role(tool: &Tool, session: &Session) -> Refusal {
     let who = match session.role() {
-        _ if tool.allowed_roles.as_ref().is_some_and(Vec::is_empty) => "No session may",
+        _ if tool.is_withdrawn() => "No session may",
         Some(_) => "This session's role may not",
         None => "A session with no role may not",
     };

@@ -20,24 +20,32 @@
 
 mod arguments;
 mod audit;
+mod caller;
 mod decision;
 mod envelope;
 mod explain;
 mod gate;
 mod nulls;
+mod own_words;
+mod principal;
 mod rate;
 mod registry;
 mod session;
+mod state;
 mod tool_list;
 mod watched;
 
 pub use arguments::Scratch;
-pub use audit::Audit;
+pub use audit::{Audit, AuditKey, Fate, Receipt};
+pub use caller::Caller;
 pub use decision::{Approval, Call, Decision, Refusal, RefusalCode, Vetted};
 pub use envelope::{Envelope, is_stateless_mcp, json_string, mcp_failure, mcp_refusal};
 pub use gate::Gate;
+pub use principal::{Principal, PrincipalFields};
 pub use rate::Buckets;
-pub use registry::{IdentityArgument, RateLimit, Registry, SideEffect, Tool};
+pub use registry::{
+    IdentityArgument, Policy, RateLimit, Reading, Registry, SideEffect, Spot, Stance, Tool, brief, walk,
+};
 pub use session::{Session, SessionError};
 pub use watched::{Unusable, Watched};
 
@@ -50,9 +58,8 @@ pub fn same_but_for_case(a: &str, b: &str) -> bool {
 /// A name from outside as a message shows it: short, quoted and escaped.
 fn quoted(name: &str) -> String {
     const LONGEST: usize = 128;
-    let mut out = String::new();
-    aontu_data::write_json_string(&mut out, &name[..name.floor_char_boundary(LONGEST)]);
-    out + if name.len() > LONGEST { "..." } else { "" }
+    let shown = aontu_syntax::quote(&name[..name.floor_char_boundary(LONGEST)]);
+    shown + if name.len() > LONGEST { "..." } else { "" }
 }
 
 /// A short key for a list of texts.

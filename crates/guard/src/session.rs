@@ -4,9 +4,7 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use aontu_data::{DataError, DataErrorKind, Format, Item, Kind, Tape, write_json_string};
-
-/// Claims that differ between two tokens of one caller.
-const TOKEN_CLAIMS: [&str; 4] = ["exp", "iat", "jti", "nbf"];
+use aontu_eval::Text;
 
 /// A JSON object. The default is the empty one, which has no role and no identity.
 #[derive(Clone, Default)]
@@ -14,7 +12,8 @@ pub struct Session {
     role: Option<String>,
     /// Each field and its value as JSON, in code-point order.
     fields: Vec<(String, String)>,
-    bucket_key: OnceLock<u128>,
+    /// The fields that were first asked for, and their key.
+    pub(crate) principal_key: OnceLock<(Vec<Text>, u128)>,
 }
 
 /// It shows nothing of the session's values.
@@ -41,7 +40,7 @@ impl Session {
             object.entries().map(|(name, value)| (name.to_owned(), value.to_json())).collect();
         fields.sort_unstable();
         let role = object.get("role").and_then(|role| role.as_str()).map(String::from);
-        Ok(Session { role, fields, bucket_key: OnceLock::new() })
+        Ok(Session { role, fields, principal_key: OnceLock::new() })
     }
 
     /// The `role` field, if it is a string.
@@ -55,20 +54,20 @@ impl Session {
         self.fields.get(index).map(|(_, json)| json.as_str()).filter(|json| *json != "null")
     }
 
-    /// The same for every spelling of one session, and for every token that carries it.
-    pub(crate) fn bucket_key(&self) -> u128 {
-        *self.bucket_key.get_or_init(|| {
-            let (mut text, mut tape) = (String::new(), Tape::default());
-            for (name, json) in self.fields.iter().filter(|(name, _)| !TOKEN_CLAIMS.contains(&name.as_str()))
-            {
-                write_json_string(&mut text, name);
-                tape.read_str(json, Format::Json)
-                    .into_iter()
-                    .for_each(|value| write_canonical(value, &mut text));
-            }
-            crate::fingerprint("session", &[&text])
-        })
+    /// Each field and its value as JSON, nulls included.
+    pub(crate) fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.fields.iter().map(|(name, json)| (name.as_str(), json.as_str()))
     }
+}
+
+/// The same for every spelling of these fields' values.
+pub fn fingerprint<'f>(purpose: &str, fields: impl Iterator<Item = (&'f str, &'f str)>) -> u128 {
+    let (mut text, mut tape) = (String::new(), Tape::default());
+    for (name, json) in fields {
+        write_json_string(&mut text, name);
+        tape.read_str(json, Format::Json).into_iter().for_each(|value| write_canonical(value, &mut text));
+    }
+    crate::fingerprint(purpose, &[&text])
 }
 
 fn write_canonical(value: Item<'_>, out: &mut String) {

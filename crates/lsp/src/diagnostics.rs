@@ -1,8 +1,8 @@
-//! Errors and hints, sent to the files that they stand in.
+//! Errors, warnings and hints, sent to the files that they stand in.
 
 use std::collections::{BTreeMap, HashMap};
 
-use aontu_eval::{Error, Location, Model, Shape, Value};
+use aontu_eval::{Error, Location, Model, Shape, Sources, Value};
 use serde_json::{Value as Json, json};
 
 use crate::outline::Outline;
@@ -11,6 +11,8 @@ use crate::workspace::{Document, Workspace};
 
 const MOST_SITES: usize = 4;
 const MOST_HINTS: usize = 1000;
+const ERROR: u8 = 1;
+const WARNING: u8 = 2;
 
 /// What the editor was last told, by URI, with the version that it was told of.
 #[derive(Default)]
@@ -59,19 +61,22 @@ impl<'w> Found<'w> {
             self.by_uri.entry(self.workspace.uri_of(&file.identity)).or_default();
         }
         match (&root.failure, &root.model) {
-            (Some(failure), _) => {
-                for error in &failure.errors {
-                    let sites = error
-                        .sites
-                        .iter()
-                        .filter_map(|(site, value)| Some((failure.sources.locate(*site)?, value)));
-                    let sites: Vec<_> =
-                        sites.take(MOST_SITES).map(|(at, value)| (self.locate(&at), at, value)).collect();
-                    self.error(root, error, &sites);
-                }
-            }
+            (Some(failure), _) => self.errors(root, &failure.errors, &failure.sources, ERROR),
             (None, Some(model)) => self.deprecations(model),
             (None, None) => {}
+        }
+        if let Some(report) = &root.checked {
+            self.errors(root, &report.faults, &report.sources, ERROR);
+            self.errors(root, &report.warnings, &report.sources, WARNING);
+        }
+    }
+
+    fn errors(&mut self, root: &Document, errors: &[Error], sources: &'w Sources, severity: u8) {
+        for error in errors {
+            let sites = error.sites.iter().filter_map(|(site, value)| Some((sources.locate(*site)?, value)));
+            let sites: Vec<_> =
+                sites.take(MOST_SITES).map(|(at, value)| (self.locate(&at), at, value)).collect();
+            self.error(root, error, &sites, severity);
         }
     }
 
@@ -91,7 +96,7 @@ impl<'w> Found<'w> {
     }
 
     /// Marks each side of a conflict. A fault that lies wholly in included files marks the include too.
-    fn error(&mut self, root: &Document, error: &Error, sites: &[(Json, Location, &String)]) {
+    fn error(&mut self, root: &Document, error: &Error, sites: &[(Json, Location, &String)], severity: u8) {
         let mut message = shorten(&error.detail, 1000);
         if !error.path.steps().is_empty() {
             message = format!("{}: {message}", shorten(&error.path.to_string(), 200));
@@ -101,7 +106,7 @@ impl<'w> Found<'w> {
             message.extend(line.iter().map(|line| format!("\n{label}{}", shorten(line, 1000))));
         }
         let mut places: Vec<Json> = sites.iter().map(|(place, ..)| place.clone()).collect();
-        if !sites.iter().any(|(_, at, _)| at.file.identity == root.identity) {
+        if severity == ERROR && !sites.iter().any(|(_, at, _)| at.file.identity == root.identity) {
             places.push(self.include_of(root, sites.first().map(|(_, at, _)| &*at.file.identity)));
         }
         for place in &places {
@@ -109,7 +114,7 @@ impl<'w> Found<'w> {
                 json!({ "location": other, "message": if value.is_empty() { "here".into() } else { shorten(value, 100) } })
             });
             let related: Json = others.collect();
-            self.add(place, json!({ "severity": 1, "code": error.code.name(), "message": message, "relatedInformation": related }));
+            self.add(place, json!({ "severity": severity, "code": error.code.name(), "message": message, "relatedInformation": related }));
         }
     }
 

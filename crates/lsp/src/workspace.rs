@@ -7,6 +7,7 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use aontu_check::Report;
 use aontu_eval::{Failure, LoadError, Loader, Model, Source, SourceFile, Sources};
 use aontu_files::{FileLoader, Includes, Trust};
 use serde_json::{Value as Json, json};
@@ -34,6 +35,8 @@ pub struct Document {
     pub model: Option<Model>,
     /// The latest evaluation, if it failed.
     pub failure: Option<Failure>,
+    /// What `check` says of the latest evaluation, if that gave a registry.
+    pub checked: Option<Report>,
     is_current: bool,
     /// The identities of the files that the latest evaluation read, its own included.
     reads: BTreeSet<String>,
@@ -199,6 +202,8 @@ impl Workspace {
 impl Document {
     /// Gives back the model that a success replaces.
     fn record(&mut self, result: Result<Model, Failure>) -> Option<Model> {
+        let registry = result.as_ref().ok().filter(|model| aontu_check::is_registry(model));
+        self.checked = registry.map(|model| aontu_check::check(Ok(model)));
         let (outdated, failure) = match result {
             Ok(model) => (self.model.replace(model), None),
             Err(failure) => (None, Some(failure)),

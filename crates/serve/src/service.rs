@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use aontu_data::{Format, Item, Tape};
-use aontu_guard::{Decision, Gate, RefusalCode, Registry, Scratch, Session, Vetted};
+use aontu_guard::{Caller, Decision, Gate, RefusalCode, Registry, Scratch, Vetted};
 use rusqlite::types::Value;
 
 use crate::db::{Call, Database, Kind, Operation, Threads};
@@ -60,56 +60,95 @@ impl Service {
     /// Reads a body or a frame, which must be a JSON object.
     pub fn with_object<T>(
         &self,
+        caller: Caller<'_>,
         json: &[u8],
         name: Option<&str>,
         then: impl FnOnce(Item<'_>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
         TAPE.with_borrow_mut(|tape| match tape.read(json, Format::Json) {
             Ok(object) if object.kind() == aontu_data::Kind::Map => then(object),
-            Ok(_) => Err(self.refuse(name, RefusalCode::InvalidRequest, "Send a JSON object.")),
+            Ok(_) => Err(self.refuse_for(caller, name, RefusalCode::InvalidRequest, "Send a JSON object.")),
             Err(error) => {
-                Err(self.gate.refuse(&self.registry, name, aontu_guard::Refusal::malformed(&error)).into())
+                let refusal = aontu_guard::Refusal::malformed(&error);
+                Err(self.gate.refuse_for(&self.registry, Some(caller), name, refusal).into())
             }
         })
     }
 
     /// The only source of a `Call`, which is all that the database runs.
-    pub fn admit(&self, session: &Session, request: Request<'_>) -> Result<Arc<Call>, Refusal> {
-        let Request { name, kind, mut arguments } = request;
+    pub fn admit<'c>(
+        &self,
+        caller: impl Into<Caller<'c>>,
+        request: Request<'_>,
+    ) -> Result<Arc<Call>, Refusal> {
+        let (caller, Request { name, kind, mut arguments }) = (caller.into(), request);
         let (mut untagged, mut tape) = (String::new(), Tape::default());
         if let Some(tagged) = arguments.filter(|arguments| values::holds_tags(*arguments)) {
-            let malformed = |message: &str| self.refuse(Some(name), RefusalCode::InvalidRequest, message);
+            let malformed =
+                |message: &str| self.refuse_for(caller, Some(name), RefusalCode::InvalidRequest, message);
             values::write_untagged(tagged, &mut untagged).map_err(malformed)?;
             arguments =
                 Some(tape.read_str(&untagged, Format::Json).map_err(|error| malformed(&error.message))?);
         }
-        let operation = self.operation(session, name, kind)?;
+        let operation = self.operation(caller, name, kind)?;
         SCRATCH.with_borrow_mut(|scratch| {
-            match self.gate.decide(&self.registry, session, aontu_guard::Call::new(name, arguments), scratch)
-            {
-                Decision::Allow(vetted) => bind(operation, vetted).map(Arc::new),
+            match self.gate.decide_for(
+                &self.registry,
+                caller,
+                aontu_guard::Call::new(name, arguments),
+                scratch,
+            ) {
+                Decision::Allow(vetted) => {
+                    let receipt = self.gate.receipt(&self.registry, caller, vetted);
+                    let call = Call { operation: operation.clone(), values: Vec::new(), receipt };
+                    let values = bind(operation, vetted).inspect_err(|refusal| call.record(Some(refusal)))?;
+                    Ok(Arc::new(Call { values, ..call }))
+                }
                 Decision::Ask(_, refusal) | Decision::Refuse(refusal) => Err(refusal.into()),
             }
         })
     }
 
     /// A refusal made short of the gate, which the audit log records all the same.
+    pub fn refuse_for(
+        &self,
+        caller: Caller<'_>,
+        name: Option<&str>,
+        code: RefusalCode,
+        message: impl Into<String>,
+    ) -> Refusal {
+        self.gate
+            .refuse_for(&self.registry, Some(caller), name, aontu_guard::Refusal::new(code, message))
+            .into()
+    }
+
+    /// `refuse_for`, where the caller is not at hand.
     pub fn refuse(&self, name: Option<&str>, code: RefusalCode, message: impl Into<String>) -> Refusal {
         self.gate.refuse(&self.registry, name, aontu_guard::Refusal::new(code, message)).into()
     }
 
     /// Refuses any database but the registry's.
-    pub fn check_database(&self, database: &str, name: Option<&str>) -> Result<(), Refusal> {
+    pub fn check_database(
+        &self,
+        caller: Caller<'_>,
+        database: &str,
+        name: Option<&str>,
+    ) -> Result<(), Refusal> {
         let own = declare::database(&self.registry);
         if database == own {
             return Ok(());
         }
-        Err(self.refuse(name, RefusalCode::UnknownQuery, format!("The only database here is {own:?}.")))
+        Err(self.refuse_for(
+            caller,
+            name,
+            RefusalCode::UnknownQuery,
+            format!("The only database here is {own:?}."),
+        ))
     }
 
     fn operation(
         &self,
-        session: &Session,
+        caller: Caller<'_>,
         name: &str,
         kind: Option<Kind>,
     ) -> Result<&Arc<Operation>, Refusal> {
@@ -120,13 +159,13 @@ impl Service {
             }
             Some(_) if kind == Some(Kind::Read) => format!("{name:?} is a write: call it with execute."),
             Some(_) => format!("{name:?} is a read: call it with query."),
-            None => aontu_guard::Refusal::unknown_tool(&self.registry, session, name).message,
+            None => aontu_guard::Refusal::unknown_tool(&self.registry, caller.session, name).message,
         };
-        Err(self.refuse(Some(name), RefusalCode::UnknownQuery, message))
+        Err(self.refuse_for(caller, Some(name), RefusalCode::UnknownQuery, message))
     }
 }
 
-fn bind(operation: &Arc<Operation>, vetted: Vetted<'_>) -> Result<Call, Refusal> {
+fn bind(operation: &Operation, vetted: Vetted<'_>) -> Result<Vec<Value>, Refusal> {
     let value = |(index, argument): (usize, &crate::db::Argument)| match vetted
         .arguments()
         .get(&argument.name)
@@ -137,6 +176,5 @@ fn bind(operation: &Arc<Operation>, vetted: Vetted<'_>) -> Result<Call, Refusal>
             Refusal::new(Code::Gate(RefusalCode::InvalidArgument), format!("{:?} {fault}.", argument.name))
         }),
     };
-    let values = operation.declared.arguments.iter().enumerate().map(value).collect::<Result<_, _>>()?;
-    Ok(Call { operation: operation.clone(), values })
+    operation.declared.arguments.iter().enumerate().map(value).collect()
 }

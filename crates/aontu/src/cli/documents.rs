@@ -52,6 +52,11 @@ impl IncludeFlags {
     }
 }
 
+/// The revision, if an old version is named as `git#REV`.
+pub fn revision(name: &Path) -> Option<&str> {
+    name.to_str()?.strip_prefix("git#")
+}
+
 /// Keeps a value until the process ends, which frees it far sooner than dropping it would.
 pub fn keep<T>(value: T) -> &'static T {
     Box::leak(Box::new(value))

@@ -1,10 +1,12 @@
 //! The flags that every door shares, and getting ready to decide under them.
 
+use std::fs::File;
+use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use aontu_data::{DataError, Format, Item, MAX_BYTES, Tape};
 use aontu_files::FileError;
-use aontu_guard::{Audit, Buckets, Gate, Refusal, RefusalCode, Session, Unusable, Watched};
+use aontu_guard::{Audit, AuditKey, Buckets, Gate, Refusal, RefusalCode, Session, Unusable, Watched};
 
 use super::documents::IncludeFlags;
 use super::reply::{Reply, exit};
@@ -18,6 +20,12 @@ pub struct Door {
     /// Append one JSON line to this file for each decision
     #[arg(long, value_name = "FILE")]
     audit: Option<PathBuf>,
+    /// The secret that the audit log hashes principals with [default: audit-key in the state folder]
+    #[arg(long, value_name = "FILE", requires = "audit")]
+    audit_key: Option<PathBuf>,
+    /// Write the principal's values to the audit log, beside its hash
+    #[arg(long, requires = "audit")]
+    audit_principal: bool,
     /// Refuse to start unless `aontu hash` of the registry is this, and take up no edit
     #[arg(long, value_name = "DIGEST")]
     expect_digest: Option<String>,
@@ -33,6 +41,13 @@ pub struct SessionFlag {
 }
 
 #[derive(clap::Args)]
+pub struct ConversationFlag {
+    /// The host's name for the conversation, for the audit log
+    #[arg(long, value_name = "ID")]
+    pub conversation: Option<String>,
+}
+
+#[derive(clap::Args, Default)]
 pub struct StateFlag {
     /// The folder that keeps rate buckets between calls [default: the user's state folder]
     #[arg(long, value_name = "DIR")]
@@ -40,7 +55,8 @@ pub struct StateFlag {
 }
 
 impl Door {
-    pub fn open(&self, buckets: Buckets) -> Result<(Watched, Gate), Reply> {
+    /// A door that stays open has no `state`, and keeps its buckets in memory.
+    pub fn open(&self, state: Option<&StateFlag>) -> Result<(Watched, Gate), Reply> {
         let opened = Watched::open(self.includes.includes(), a_file(&self.registry, "registry")?);
         let mut watched = opened.map_err(|unusable| match unusable {
             Unusable::Unreadable(error) => Reply::complain(exit::ERROR, error),
@@ -55,11 +71,31 @@ impl Door {
             }
             watched.pin();
         }
-        let audit = self
-            .audit
-            .as_ref()
-            .map(|path| Audit::open(path).map_err(|error| FileError::Write(path.clone(), error)));
+        let buckets = state.map_or_else(Buckets::default, |state| Buckets::in_folder(state.folder()));
+        let audit = self.audit.as_ref().map(|path| self.audit(path, state.unwrap_or(&StateFlag::default())));
         Ok((watched, Gate { buckets, audit: audit.transpose()? }))
+    }
+
+    fn audit(&self, path: &Path, state: &StateFlag) -> Result<Audit, FileError> {
+        let audit = Audit::open(path).map_err(|error| FileError::Write(path.into(), error))?;
+        let audit = audit.showing_principal(self.audit_principal);
+        if let Some(file) = &self.audit_key {
+            let key = File::open(file).and_then(AuditKey::from_secret);
+            return Ok(audit.with_key(key.map_err(|error| FileError::Read(file.clone(), error))?));
+        }
+        let folder = state.folder().ok_or(ErrorKind::NotFound.into());
+        // A service often has no folder that it may write. Its log is then no less secret, only less useful.
+        Ok(match folder.and_then(|folder| AuditKey::in_folder(&folder)) {
+            Ok(key) => audit.with_key(key),
+            Err(error) => {
+                let _ = writeln!(
+                    std::io::stderr(),
+                    "aontu: warning: cannot keep audit-key in the state folder ({error}), so a principal's hash \
+                     holds for this process alone; name a key with --audit-key"
+                );
+                audit
+            }
+        })
     }
 }
 
@@ -72,13 +108,13 @@ impl SessionFlag {
 }
 
 impl StateFlag {
-    pub fn buckets(self) -> Buckets {
+    fn folder(&self) -> Option<PathBuf> {
         let setting = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let home = || Some(std::env::home_dir()?.join(".local/state"));
         let users = || {
             Some(setting("XDG_STATE_HOME").or_else(|| setting("LOCALAPPDATA")).or_else(home)?.join("aontu"))
         };
-        Buckets::in_folder(self.state.or_else(users))
+        self.state.clone().or_else(users)
     }
 }
 

@@ -26,16 +26,19 @@ struct Excerpt {
 
 pub fn render(failure: &Failure, colour: bool) -> String {
     let shown = failure.errors.iter().take(MOST_ERRORS);
-    let mut text = shown.map(|error| explain(error, &failure.sources, colour)).collect::<Vec<_>>().join("\n");
+    let mut text = shown
+        .map(|error| explain(&error.message(), error, &failure.sources, colour))
+        .collect::<Vec<_>>()
+        .join("\n");
     if failure.errors.len() > MOST_ERRORS {
         let _ = writeln!(text, "\n... and {} more errors", failure.errors.len() - MOST_ERRORS);
     }
     text
 }
 
-fn explain(error: &Error, sources: &Sources, colour: bool) -> String {
+pub fn explain(heading: &str, error: &Error, sources: &Sources, colour: bool) -> String {
     let sentence = |text: &str| harmless(&shorten(text, LONGEST_SENTENCE));
-    let mut text = format!("{}\n", sentence(&error.message()).fg(colour.then_some(Color::Red)));
+    let mut text = format!("{}\n", sentence(heading).fg(colour.then_some(Color::Red)));
     let lines = [
         ("", Some(&error.detail)),
         ("expected: ", error.expected.as_ref()),

@@ -15,6 +15,8 @@ pub mod exit {
     pub const REFUSED: u8 = 1;
     /// A bad command line, or a file that cannot be read or written.
     pub const USAGE: u8 = 2;
+    /// The question has no sure answer.
+    pub const UNSETTLED: u8 = 3;
     /// The document does not evaluate, or aontu itself failed.
     pub const ERROR: u8 = 4;
 }

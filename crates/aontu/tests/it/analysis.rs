@@ -59,3 +59,13 @@ fn a_stale_stanza_or_figure_fails_its_check() {
     assert_eq!(checks(), [1; 3]);
     assert!(folder.read("AGENTS.md").starts_with("# Notes\n\n<!-- aontu:begin -->\n"));
 }
+
+#[test]
+#[cfg(unix)]
+fn set_writes_nothing_without_its_lock() {
+    let folder = Folder::with(&[("m.aon", "&: integer")]);
+    let held = std::fs::File::open(folder.path("")).unwrap();
+    held.lock().unwrap();
+    let run = folder.run(&["model", "set", "k=1", "--entry", "m.aon", "--overlay", "o.aon"]);
+    assert!(run.exit == 2 && run.stderr.contains("lock") && !folder.path("o.aon").exists(), "{run:?}");
+}

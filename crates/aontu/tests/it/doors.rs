@@ -249,3 +249,27 @@ fn the_agent_tools_registry_works_as_it_is() {
         assert_eq!(exits, (guard, hook), "{session} {tool}");
     }
 }
+
+#[test]
+fn a_person_is_shown_what_the_tool_will_get() {
+    let folder = Folder::with(&[("r.aon", "argschemas: t: {}, tools: t: requires_approval: true")]);
+    let event = "{\"tool_name\": \"t\", \"tool_input\": {\"a\u{202e}\": [{\"\\u006b\": \"\\u0072m\u{e0041}\u{85}\"}]}}";
+    let asked = folder.run_on(&["hook", "r.aon"], event).json();
+    assert_eq!(
+        asked["hookSpecificOutput"]["permissionDecisionReason"].as_str().unwrap().lines().nth(1),
+        Some(r#""a\u202e": [{"k":"rm\udb40\udc41\u0085"}]"#)
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn swapping_the_registrys_link_gives_no_fresh_bucket() {
+    let limited = REGISTRY.replace("burst: 5", "burst: 1");
+    let folder = Folder::with(&[("1.aon", &limited), ("2.aon", &limited), ("s.json", "{}")]);
+    let exits = ["1.aon", "2.aon"].map(|release| {
+        let _ = std::fs::remove_file(folder.path("r.aon"));
+        std::os::unix::fs::symlink(release, folder.path("r.aon")).unwrap();
+        run(&folder, "guard", &[], r#"{"tool": "send"}"#).exit
+    });
+    assert_eq!(exits, [0, 1]);
+}

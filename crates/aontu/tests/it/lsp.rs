@@ -368,3 +368,11 @@ fn the_exit_code_says_whether_shutdown_came_first() {
         assert_eq!(editor.server.wait().unwrap().code(), Some(code));
     }
 }
+
+#[test]
+fn a_registry_gets_the_faults_and_warnings_of_check() {
+    let mut editor = Editor::start(&[], Json::Null);
+    editor.open("main.aon", "argschemas: t: close({ n: int })\ntools: t: deny: true");
+    let codes: Vec<_> = editor.diagnostics("main.aon").into_iter().map(|(code, _)| code).collect();
+    assert_eq!(codes, ["bare_type", "registry"]);
+}

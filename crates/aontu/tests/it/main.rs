@@ -2,6 +2,8 @@
 #![allow(dead_code, reason = "each module uses its own part of the support")]
 
 mod analysis;
+mod audit;
+mod check;
 mod command_line;
 mod docs;
 mod doors;

@@ -2,6 +2,7 @@
 
 mod hash_form;
 mod lengths;
+mod messages;
 mod pin;
 mod specialise;
 mod unify;

@@ -3,6 +3,7 @@
 mod aliases;
 mod include;
 mod lower;
+mod messages;
 mod print;
 mod sorted;
 
@@ -10,6 +11,7 @@ use std::sync::OnceLock;
 
 pub(crate) use aontu_syntax::ast::Origin;
 pub(crate) use lower::Lowerer;
+pub use messages::MustMessage;
 pub(crate) use print::{LONGEST_GROUPED, alias_mention, reprint, write_reference};
 
 use rustc_hash::FxHashMap;

@@ -1,70 +1,57 @@
 //! The table in a locked file: a checksum, the time of the last loss, and a fixed-size record for each bucket.
+//!
+//! Zeros after the last record do not count. So the file can take the room that it needs before anything in it
+//! changes, and a full disk or a crash leaves the old table or the new one.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::path::Path;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::SystemTime;
 
 use super::{Bucket, Table};
+use crate::state;
 
 const NAME: &str = "rate-buckets";
-/// A process holds the lock for microseconds. One that is stopped while it does must not hang every call.
-const PATIENCE: Duration = Duration::from_secs(5);
 const RECORD_BYTES: usize = 40;
 /// Room for more than a million buckets. A longer file is damaged.
 const MOST_BYTES: u64 = 64 << 20;
 
 /// Changes the table under the lock. `change` is given the time.
 pub fn update<T>(folder: &Path, change: impl FnOnce(&mut Table, f64) -> T) -> io::Result<T> {
-    let mut file = open(folder)?;
-    lock(&file)?;
+    let fill = |file: &mut File| file.write_all(&encode(&Table::default()));
+    let mut file = state::open(folder, NAME, File::options().read(true).write(true), fill)?;
+    aontu_files::lock(&file)?;
     let mut old = Vec::with_capacity(1024);
     (&file).take(MOST_BYTES).read_to_end(&mut old)?;
     let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
     let mut table = decode(&old).unwrap_or(Table { lost_at: Some(now), ..Table::default() });
     let answer = change(&mut table, now);
     let new = encode(&table);
-    file.rewind()?;
-    file.write_all(&new)?;
-    if new.len() < old.len() {
-        file.set_len(new.len() as u64)?;
+    let length = new.len();
+    replace(&mut file, &old, new)?;
+    if length < old.len() {
+        file.set_len(length as u64)?;
     }
     Ok(answer)
 }
 
-/// The file appears with its contents, so an empty one is damaged and not new.
-fn open(folder: &Path) -> io::Result<File> {
-    let path = folder.join(NAME);
-    let existing = || File::options().read(true).write(true).open(&path);
-    match existing() {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(folder)?;
-            let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-            draft.write_all(&encode(&Table::default()))?;
-            // Another process may be first, and then its file is the one.
-            let created = draft.persist_noclobber(&path);
-            existing().map_err(|error| created.err().map_or(error, |failed| failed.error))
-        }
-        opened => opened,
+/// The file stands at the end of `old`.
+fn replace(file: &mut (impl Write + Seek), old: &[u8], mut new: Vec<u8>) -> io::Result<()> {
+    file.write_all(&vec![0; new.len().saturating_sub(old.len())])?;
+    new.resize(new.len().max(old.len()), 0);
+    file.rewind()?;
+    let written = file.write(&new)?;
+    if written < new.len() {
+        // Where blocks are copied on write, even an overwrite can run out of room.
+        new[..written]
+            .iter_mut()
+            .zip(old.iter().chain(std::iter::repeat(&0)))
+            .for_each(|(byte, was)| *byte = *was);
+        file.rewind()?;
+        file.write_all(&new[..written])?;
+        return Err(ErrorKind::StorageFull.into());
     }
-}
-
-fn lock(file: &File) -> io::Result<()> {
-    let (start, mut pause) = (Instant::now(), Duration::from_micros(50));
-    loop {
-        match file.try_lock() {
-            Ok(()) => return Ok(()),
-            Err(TryLockError::Error(error)) => return Err(error),
-            Err(TryLockError::WouldBlock) if start.elapsed() > PATIENCE => {
-                return Err(io::Error::new(
-                    ErrorKind::TimedOut,
-                    "another process has held the lock for 5 seconds",
-                ));
-            }
-            Err(TryLockError::WouldBlock) => std::thread::sleep(pause),
-        }
-        pause = (pause * 2).min(Duration::from_millis(5));
-    }
+    Ok(())
 }
 
 fn encode(table: &Table) -> Vec<u8> {
@@ -77,6 +64,9 @@ fn encode(table: &Table) -> Vec<u8> {
 }
 
 fn decode(bytes: &[u8]) -> Option<Table> {
+    // The checksum and the time take as much room as a record does, and no record is all zeros.
+    let used = bytes.iter().rposition(|byte| *byte != 0)? + 1;
+    let bytes = bytes.get(..used.next_multiple_of(RECORD_BYTES))?;
     let (_, body) = bytes.split_first_chunk::<32>().filter(|(sum, body)| blake3::hash(body) == **sum)?;
     let (lost_at, records) = body.split_first_chunk()?;
     let record = |record: &[u8]| {
@@ -91,4 +81,34 @@ fn decode(bytes: &[u8]) -> Option<Table> {
         lost_at: Some(f64::from_le_bytes(*lost_at)).filter(|time| !time.is_nan()),
         swept: 0,
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn table(buckets: u128) -> Vec<u8> {
+        let buckets = (0..buckets).map(|key| (key, Bucket { tokens: 0.0, at: 9.0, fills_in: 0.0 })).collect();
+        encode(&Table { buckets, ..Table::default() })
+    }
+
+    /// A cursor over a slice takes no byte beyond it, as a full disk does.
+    #[test]
+    fn however_little_room_there_is_the_file_holds_one_whole_table() {
+        for (before, after) in [(0, 1), (2, 4), (4, 2), (3, 3)] {
+            let (old, new) = (table(before), table(after));
+            for room in 0..=new.len().max(old.len()) {
+                let mut disk = old.clone();
+                disk.resize(old.len().max(room), 0);
+                let mut file = io::Cursor::new(&mut disk[..room]);
+                file.set_position(old.len() as u64);
+                let expected = if replace(&mut file, &old, new.clone()).is_ok() { &new } else { &old };
+                assert_eq!(
+                    decode(&disk).as_ref().map(encode).as_ref(),
+                    Some(expected),
+                    "{before} {after} {room}"
+                );
+            }
+        }
+    }
 }

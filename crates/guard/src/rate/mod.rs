@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
-use crate::{RateLimit, Refusal, RefusalCode, quoted};
+use crate::{RateLimit, Refusal, RefusalCode, Registry, Session, Tool, fingerprint, quoted, session};
 
 /// The default keeps them in memory.
 #[derive(Debug)]
@@ -21,6 +21,14 @@ enum Store {
     },
     /// `None` when there is no folder to keep the file in.
     File(Option<PathBuf>),
+}
+
+/// One token from the bucket of a namespace, a tool and a principal.
+pub struct Charge<'c> {
+    pub registry: &'c Registry,
+    pub tool: &'c Tool,
+    pub session: &'c Session,
+    pub limit: RateLimit,
 }
 
 /// The buckets that are not full. Times are in seconds.
@@ -56,26 +64,65 @@ impl Buckets {
         Buckets(Store::File(folder))
     }
 
-    pub(crate) fn spend(&self, key: u128, limit: RateLimit, tool: &str) -> Result<(), Refusal> {
-        let failure = |cause| {
+    pub(crate) fn spend(&self, charge: &Charge<'_>) -> Result<(), Refusal> {
+        let (tool, is_stored) = (&charge.tool.name, matches!(self.0, Store::File(_)));
+        let spent = self.change(charge, |table, key, now| {
+            if is_stored
+                && !table.buckets.contains_key(&key)
+                && let Some(bucket) = table.buckets.remove(&charge.first_key())
+            {
+                table.buckets.insert(key, bucket);
+            }
+            table.spend(key, charge.limit, now)
+        });
+        let spent = spent.map_err(|cause| {
             Refusal::new(RefusalCode::InternalError, format!("The rate limit cannot be kept: {cause}."))
-        };
-        let spent = match &self.0 {
-            Store::Memory { table, started } => {
-                let mut table = table.lock().unwrap_or_else(PoisonError::into_inner);
-                table.spend(key, limit, started.elapsed().as_secs_f64())
-            }
-            Store::File(Some(folder)) => file::update(folder, |table, now| table.spend(key, limit, now))
-                .map_err(|error| failure(format!("{}: {error}", folder.display())))?,
-            Store::File(None) => {
-                return Err(failure("there is no state folder; name one with --state".into()));
-            }
-        };
+        })?;
         spent.map_err(|Empty(wait)| {
             let seconds = (wait.ceil() as u64).max(1);
             let message = format!("{} has been called too often. Try again in {seconds} s.", quoted(tool));
             Refusal { retry_after: Some(seconds), ..Refusal::new(RefusalCode::RateLimited, message) }
         })
+    }
+
+    /// Gives back the token of a call that was then refused. If that fails, the token stays spent.
+    pub(crate) fn refund(&self, charge: &Charge<'_>) {
+        let _ = self.change(charge, |table, key, _| {
+            table.buckets.entry(key).and_modify(|bucket| bucket.tokens += 1.0);
+        });
+    }
+
+    /// `change` is given the bucket's key and the time.
+    fn change<T>(
+        &self,
+        charge: &Charge<'_>,
+        change: impl FnOnce(&mut Table, u128, f64) -> T,
+    ) -> Result<T, String> {
+        let key = charge.key().ok_or("the session has no principal")?;
+        match &self.0 {
+            Store::Memory { table, started } => {
+                let mut table = table.lock().unwrap_or_else(PoisonError::into_inner);
+                Ok(change(&mut table, key, started.elapsed().as_secs_f64()))
+            }
+            Store::File(Some(folder)) => file::update(folder, |table, now| change(table, key, now))
+                .map_err(|error| format!("{}: {error}", folder.display())),
+            Store::File(None) => Err("there is no state folder; name one with --state".into()),
+        }
+    }
+}
+
+impl Charge<'_> {
+    fn key(&self) -> Option<u128> {
+        let principal = self.registry.policy().principal.of(self.session).ok()?;
+        let of_tool = || fingerprint("tool", &[self.registry.namespace(), &self.tool.name]);
+        Some(self.tool.bucket_key.get_or_init(of_tool) ^ principal.key())
+    }
+
+    /// The key that version 0.1.0 stored: of the registry's real path, and of nearly all the session.
+    fn first_key(&self) -> u128 {
+        let file = self.registry.model().sources().files().next().map_or("", |file| &file.identity);
+        let lasting = self.session.fields().filter(|(name, _)| !["exp", "iat", "jti", "nbf"].contains(name));
+        fingerprint("tool", &[file, &self.tool.name]) ^ session::fingerprint("session", lasting)
     }
 }
 

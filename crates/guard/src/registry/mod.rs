@@ -1,25 +1,51 @@
 //! The tools that may be called, and the policy for each.
 
+mod dead;
 mod fields;
+mod loose;
+mod names;
 mod read;
 mod spelling;
+mod walk;
 
 use std::num::NonZeroU32;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use aontu_eval::{Algorithm, Error, Failure, Loader, Model, Source, Text, Value};
+use aontu_eval::{Algorithm, Error, Failure, Loader, Model, MustMessage, Source, Text, Value};
+pub use loose::brief;
+pub use walk::{Spot, Stance, walk};
 
-use crate::Session;
+use crate::PrincipalFields;
 use crate::arguments::Checkers;
 
+/// A policy that has no fault, and so may be enforced.
 #[derive(Debug)]
 pub struct Registry {
     model: Arc<Model>,
-    database: Option<Text>,
-    /// In code-point order of their names.
-    tools: Vec<Tool>,
+    policy: Policy,
+    namespace: String,
     digest: OnceLock<Result<String, Error>>,
+    must_messages: OnceLock<Vec<MustMessage>>,
+}
+
+/// What a registry says, as plain values.
+#[derive(Debug)]
+pub struct Policy {
+    pub database: Option<Text>,
+    pub namespace: Option<Text>,
+    pub principal: PrincipalFields,
+    /// In code-point order of their names.
+    pub tools: Vec<Tool>,
+}
+
+/// A model, read as a registry. Where there is a fault, the policy is only as much as could be made out.
+#[derive(Debug)]
+pub struct Reading {
+    pub policy: Option<Policy>,
+    /// Each one stops every door.
+    pub faults: Vec<Error>,
+    pub warnings: Vec<Error>,
 }
 
 #[derive(Debug)]
@@ -41,9 +67,9 @@ pub struct Tool {
     /// Where `argschemas` names the tool. Sorting by this gives the author's order.
     pub site: aontu_eval::Site,
     /// `guard.<name>` exists.
-    pub(crate) is_guarded: bool,
+    pub is_guarded: bool,
     pub(crate) checkers: OnceLock<Option<Box<Checkers>>>,
-    bucket_key: OnceLock<u128>,
+    pub(crate) bucket_key: OnceLock<u128>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +79,7 @@ pub enum SideEffect {
     Destructive,
 }
 
-/// A token bucket for each session.
+/// A token bucket for each principal.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RateLimit {
     /// Above zero.
@@ -76,10 +102,23 @@ impl Registry {
 
     /// `load`, for a model from [`Model::load_schema`].
     pub fn new(model: Arc<Model>) -> Result<Registry, Failure> {
-        match read::registry(&model) {
-            Ok((database, tools)) => Ok(Registry { model, database, tools, digest: OnceLock::new() }),
-            Err(errors) => Err(Failure { errors, sources: model.sources().clone() }),
-        }
+        let policy = match Reading::of(&model) {
+            Reading { policy: Some(policy), faults, .. } if faults.is_empty() => policy,
+            Reading { faults, .. } => {
+                return Err(Failure { errors: faults, sources: model.sources().clone() });
+            }
+        };
+        let namespace = policy.namespace.as_deref().map_or_else(|| path_as_given(&model), String::from);
+        Ok(Registry { model, policy, namespace, digest: OnceLock::new(), must_messages: OnceLock::new() })
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    /// What keeps this registry's state from another's.
+    pub fn namespace(&self) -> &str {
+        &self.namespace
     }
 
     pub fn model(&self) -> &Arc<Model> {
@@ -87,17 +126,17 @@ impl Registry {
     }
 
     pub fn database(&self) -> Option<&str> {
-        self.database.as_deref()
+        self.policy.database.as_deref()
     }
 
     /// In code-point order of their names.
     pub fn tools(&self) -> &[Tool] {
-        &self.tools
+        &self.policy.tools
     }
 
     /// The tool with exactly this name.
     pub fn tool(&self, name: &str) -> Option<&Tool> {
-        self.tools.get(self.tools.binary_search_by(|tool| tool.name.as_str().cmp(name)).ok()?)
+        self.policy.tool(name)
     }
 
     /// What `aontu hash` prints for the registry. It is computed when first asked for.
@@ -114,11 +153,21 @@ impl Registry {
         }
     }
 
-    /// The same for every load of one file, so that buckets survive a reload.
-    pub(crate) fn bucket_key(&self, tool: &Tool, session: &Session) -> u128 {
-        let file = || self.model.sources().files().next().map_or("", |file| &file.identity);
-        tool.bucket_key.get_or_init(|| crate::fingerprint("tool", &[file(), &tool.name]))
-            ^ session.bucket_key()
+    pub(crate) fn must_messages(&self) -> &[MustMessage] {
+        self.must_messages.get_or_init(|| self.model.must_messages())
+    }
+}
+
+/// Links are left alone, so that a deployment that swaps one keeps its state.
+fn path_as_given(model: &Model) -> String {
+    let name = model.sources().files().next().map_or("", |file| &file.name);
+    std::path::absolute(name).map_or_else(|_| name.into(), |path| path.to_string_lossy().into())
+}
+
+impl Policy {
+    /// The tool with exactly this name.
+    pub fn tool(&self, name: &str) -> Option<&Tool> {
+        self.tools.get(self.tools.binary_search_by(|tool| tool.name.as_str().cmp(name)).ok()?)
     }
 }
 
@@ -127,6 +176,11 @@ impl Tool {
         self.allowed_roles
             .as_ref()
             .is_none_or(|roles| roles.iter().any(|listed| Some(listed.as_str()) == role))
+    }
+
+    /// No session may call it.
+    pub fn is_withdrawn(&self) -> bool {
+        self.allowed_roles.as_ref().is_some_and(Vec::is_empty)
     }
 
     /// Whether the session supplies this argument.

@@ -1,45 +1,53 @@
 //! From a model's root to tools. Every mistake is listed, not only the first.
 
+use std::collections::HashSet;
 use std::num::NonZeroU32;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use aontu_data::Decimal;
-use aontu_eval::{Class, Error, Field, Layout, MAX_ERRORS, Map, Model, Shape, Text, Value, nearest};
+use aontu_eval::{
+    Class, Code, Error, Field, Layout, MAX_ERRORS, Map, Model, Path, Shape, Sources, Step, Text, Value,
+    nearest,
+};
 
+use super::dead::DeadRules;
 use super::fields::{At, Read, is_unset};
-use super::{IdentityArgument, RateLimit, SideEffect, Tool, spelling};
-use crate::quoted;
+use super::{IdentityArgument, Policy, RateLimit, Reading, SideEffect, Tool, loose, walk};
+use crate::{PrincipalFields, quoted};
 
-const TOOL_FIELDS: [&str; 9] = [
-    "allowed_roles",
-    "description",
-    "from_identity",
-    "min_changes",
-    "rate_limit",
-    "requires_approval",
-    "side_effect",
-    "sql",
-    "timeout_ms",
-];
-
-/// The mistakes found so far. A value that is missing because of one is never used: the registry is refused.
+/// The mistakes found so far. A value that is missing because of one is never enforced: the registry is refused.
 #[derive(Default)]
-struct Mistakes(Vec<Error>);
+pub(super) struct Mistakes {
+    found: Vec<Error>,
+    /// A template, an alias or `pack` brings one mistake to many places.
+    seen: HashSet<(aontu_eval::Site, String)>,
+}
 
 /// `tools` or `guard`: a map with an entry for some of the tools.
 type Section<'a> = Option<(At<'a>, &'a Map)>;
 
-pub fn registry(model: &Model) -> Result<(Option<Text>, Vec<Tool>), Vec<Error>> {
-    let mut mistakes = Mistakes::default();
-    let read = contents(model, &At::root(model.root()), &mut mistakes);
-    match mistakes.note(read) {
-        Some(contents) if mistakes.0.is_empty() => Ok(contents),
-        _ => Err(mistakes.0),
+impl Reading {
+    pub fn of(model: &Model) -> Reading {
+        let mut mistakes = Mistakes::default();
+        Reading::slips(model.sources()).for_each(|slip| mistakes.add(Box::new(slip)));
+        let read = policy(model, &At::root(model.root()), &mut mistakes);
+        let policy = mistakes.note(read);
+        mistakes.in_schemas(model.root());
+        let (warnings, faults) = mistakes.found.into_iter().partition(|error| error.code == Code::DeadRule);
+        Reading { policy, faults, warnings }
+    }
+
+    /// The faults that the text shows, whether or not it evaluates.
+    pub fn slips(sources: &Sources) -> impl Iterator<Item = Error> {
+        sources
+            .slips()
+            .iter()
+            .map(|(site, advice)| Error::new(Code::Registry, Path::default(), advice).at(*site, ""))
     }
 }
 
-fn contents(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<(Option<Text>, Vec<Tool>)> {
+fn policy(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<Policy> {
     let top = root.map()?;
     let Some(schemas) = top.field("argschemas") else {
         let detail =
@@ -48,12 +56,16 @@ fn contents(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<(Opti
     };
     let all_schemas = root.child("argschemas", &schemas.value);
     let schemas = all_schemas.map()?;
-    let section = |name| -> Read<Section<'_>> {
-        let at = top.field(name).map(|field| root.child(name, &field.value));
-        at.map(|at| Ok((at, at.map()?))).transpose()
+    let mut section = |name| -> Section<'_> {
+        let at = root.child(name, &top.field(name)?.value);
+        Some((at, mistakes.note(at.map())?))
     };
-    let (policies, guards) = (section("tools")?, section("guard")?);
-    mistakes.misspelt_sections(root, top, schemas);
+    let (policies, guards) = (section("tools"), section("guard"));
+    mistakes.keys_of_the_root(root, top, schemas);
+    schemas.fields.iter().for_each(|schema| mistakes.policies_among_arguments(&all_schemas, schema));
+    if let Some((at, map)) = &guards {
+        map.fields.iter().for_each(|entry| mistakes.keys_of_a_call(at, entry));
+    }
     mistakes.tools_that_pack_skips(&all_schemas, schemas, policies.is_some() || guards.is_some());
     for (at, map) in policies.iter().chain(&guards) {
         if at.value.limits.is_some() || !at.value.checks.is_empty() {
@@ -61,10 +73,24 @@ fn contents(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<(Opti
         }
         mistakes.entries_without_a_schema(at, map, schemas);
     }
-    let database = root.field(top, "database").and_then(|at| mistakes.note(at.text()));
-    let tools =
+    let tools: Vec<Tool> =
         schemas.fields.iter().map(|schema| tool(model, schema, &policies, &guards, mistakes)).collect();
-    Ok((database, tools))
+    let [database, namespace] =
+        ["database", "namespace"].map(|key| root.field(top, key).and_then(|at| mistakes.note(at.text())));
+    let principal = match mistakes.note(names(model, root, top, "principal")).flatten() {
+        Some(named) => PrincipalFields::Named(sorted(named)),
+        None => {
+            let read = tools.iter().flat_map(|tool| &tool.from_identity).map(|one| one.session_field.clone());
+            PrincipalFields::Implied(sorted(read.chain(["role".into()]).collect()))
+        }
+    };
+    Ok(Policy { database, namespace, principal, tools })
+}
+
+fn sorted(mut names: Vec<Text>) -> Vec<Text> {
+    names.sort_unstable();
+    names.dedup();
+    names
 }
 
 fn tool(
@@ -90,7 +116,7 @@ fn tool(
         Some((entry, mistakes.note(entry.map())?))
     });
     if let Some((at, map)) = &entry {
-        mistakes.misspelt_fields(at, map);
+        mistakes.keys_of_a_policy(at, map, schema);
         mistakes.broken_rules(at);
     }
     let field = |key| entry.as_ref().and_then(|(at, map)| at.field(map, key));
@@ -100,7 +126,9 @@ fn tool(
         name: schema.key.clone(),
         description: field("description").and_then(|at| mistakes.note(at.text())),
         side_effect: field("side_effect").and_then(|at| mistakes.note(side_effect(&at))),
-        allowed_roles: entry.as_ref().and_then(|(at, map)| mistakes.note(roles(model, at, map))?),
+        allowed_roles: entry
+            .as_ref()
+            .and_then(|(at, map)| mistakes.note(names(model, at, map, "allowed_roles"))?),
         requires_approval: field("requires_approval")
             .and_then(|at| mistakes.note(at.flag()))
             .unwrap_or(false),
@@ -118,15 +146,16 @@ fn tool(
     }
 }
 
-fn roles(model: &Model, entry: &At<'_>, map: &Map) -> Read<Option<Vec<Text>>> {
-    let Some(field) = map.field("allowed_roles") else { return Ok(None) };
+/// A list of strings in which the empty list says something, and so must not be lost.
+fn names(model: &Model, entry: &At<'_>, map: &Map, key: &str) -> Read<Option<Vec<Text>>> {
+    let Some(field) = map.field(key) else { return Ok(None) };
     let at = entry.child(&field.key, &field.value);
     // Met with a template, a written `[]` leaves no trace in the value.
     let shortest = model.shortest_list(&at.path())?;
     if is_unset(field) && shortest.is_none() {
         return Ok(None);
     }
-    let (roles, list) = (at.texts()?, at.value.settled());
+    let (names, list) = (at.texts()?, at.value.settled());
     match (&list.shape, shortest) {
         (Shape::List(longest), Some(shortest)) if shortest < longest.items.len() => {
             let detail = format!(
@@ -136,7 +165,7 @@ fn roles(model: &Model, entry: &At<'_>, map: &Map) -> Read<Option<Vec<Text>>> {
             );
             Err(at.fault(list.site, detail))
         }
-        _ => Ok(Some(roles)),
+        _ => Ok(Some(names)),
     }
 }
 
@@ -208,9 +237,12 @@ fn suggestion<'n>(word: &str, names: impl Iterator<Item = &'n Text>) -> Option<S
 
 impl Mistakes {
     #[expect(clippy::boxed_local, reason = "errors travel boxed")]
-    fn add(&mut self, error: Box<Error>) {
-        if self.0.len() < MAX_ERRORS {
-            self.0.push(*error);
+    pub(super) fn add(&mut self, error: Box<Error>) {
+        let site = error.sites.first().map(|(site, _)| *site).unwrap_or_default();
+        // Warnings must never take the last place from a fault.
+        let room = if error.code == Code::DeadRule { MAX_ERRORS / 2 } else { MAX_ERRORS };
+        if self.found.len() < room && self.seen.insert((site, error.detail.clone())) {
+            self.found.push(*error);
         }
     }
 
@@ -218,34 +250,20 @@ impl Mistakes {
         read.map_err(|error| self.add(error)).ok()
     }
 
-    fn misspelt(&mut self, at: &At<'_>, field: &Field, meant: &str) {
-        let detail = format!(
-            "{} is so like {meant} that it is taken for a slip: correct it, or rename it",
-            quoted(&field.key)
-        );
-        self.add(at.child(&field.key, &field.value).fault(field.site, detail));
-    }
-
-    fn misspelt_fields(&mut self, at: &At<'_>, entry: &Map) {
-        for field in entry.fields.iter().filter(|field| !is_unset(field)) {
-            if let Some(meant) =
-                spelling::meant(&field.key, &TOOL_FIELDS, |name| at.field(entry, name).is_some())
-            {
-                self.misspelt(at, field, meant);
+    fn in_schemas(&mut self, root: &Value) {
+        let mut dead = DeadRules::new(root);
+        walk(root, &["argschemas", "guard"], &mut |spot| {
+            loose::fault(spot).into_iter().for_each(|fault| self.add(Box::new(fault)));
+            dead.visit(spot);
+        });
+        let [schemas, guard, arguments] = ["argschemas", "guard", "arguments"].map(Step::from);
+        for (name, call) in root.child(&guard).map(|calls| calls.settled().children()).unwrap_or_default() {
+            let schema = root.child(&schemas).and_then(|schemas| schemas.child(&name));
+            if let Some((rule, schema)) = call.child(&arguments).zip(schema) {
+                dead.compare(rule, schema, &Path::from_iter([guard.clone(), name, arguments.clone()]), 0);
             }
         }
-    }
-
-    /// `Tool` may well be a type, so a name at the root is a slip only if its map has an entry for a tool.
-    fn misspelt_sections(&mut self, root: &At<'_>, top: &Map, schemas: &Map) {
-        for field in top.fields.iter() {
-            let Shape::Map(map) = &field.value.settled().shape else { continue };
-            if let Some(meant) = spelling::meant(&field.key, &["argschemas", "tools", "guard"], |_| false)
-                && map.fields.iter().any(|entry| schemas.field(&entry.key).is_some())
-            {
-                self.misspelt(root, field, meant);
-            }
-        }
+        dead.found.into_iter().for_each(|error| self.add(Box::new(error)));
     }
 
     /// A policy that `pack` makes would miss such a tool, and leave it open to anyone.
@@ -271,7 +289,7 @@ impl Mistakes {
         }
     }
 
-    /// What only generation judges, such as `length(max(4))` on the roles. The user's own fields may stay open.
+    /// What only generation judges, such as `length(max(4))` on the roles. The author's own fields may stay open.
     fn broken_rules(&mut self, entry: &At<'_>) {
         if !entry.value.generates() {
             let errors = entry.value.generate(&entry.path(), Layout::Compact).err().unwrap_or_default();

@@ -10,7 +10,8 @@ pub fn meant<'k>(key: &str, known: &[&'k str], is_set: impl Fn(&str) -> bool) ->
         let length = squeezed(name).count();
         let gap = written.len().abs_diff(length);
         // Each edit brings at most one new letter, which rules most names out cheaply.
-        let is_near = gap <= 2 && written.chars().filter(|letter| !name.contains(*letter)).count() <= 2;
+        let is_near = gap <= 2
+            && written.chars().filter(|letter| !squeezed(name).any(|own| own == *letter)).count() <= 2;
         let distance = is_near.then(|| strsim::osa_distance(&written, &squeezed(name).collect::<String>()));
         match distance {
             Some(0) => true,
@@ -33,6 +34,7 @@ fn other_names(name: &str) -> &'static [&'static str] {
         "allowed_roles" => &["roles", "rolesallowed"],
         "requires_approval" => &["approval", "needsapproval", "approvalrequired"],
         "from_identity" => &["identity", "fromsession"],
+        "principal" => &["principle"],
         _ => &[],
     }
 }

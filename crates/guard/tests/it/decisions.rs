@@ -150,3 +150,31 @@ fn a_malformed_session_is_explained_without_being_quoted() {
         assert!(message.contains(cause) && !message.contains("secret"), "{message}");
     }
 }
+
+#[test]
+fn the_authors_message_comes_first_unless_it_tells_of_the_session() {
+    let private = r#"re("^/" + .me)"#;
+    for (rule, first) in [
+        (r#"must(re("^/"), "Own words.")"#.to_owned(), Some("Own words.")),
+        (r#"null | must(re("^/"), "Own words.")"#.into(), Some("Own words.")),
+        (format!(r#"must({private}, "Own words.")"#), Some("Own words.")),
+        (format!(r#"null | must({private}, "Own words.")"#), Some("Own words.")),
+        (format!(r#"must({private}, %words + $.stop)"#), Some("Own words.")),
+        (format!(r#"must({private}, "Not " + .a)"#), Some("Not 1")),
+        (format!(r#"must({private}, "Only " + .me)"#), None),
+        (format!(r#"must({private}, "Only " + .loud)"#), None),
+        (format!(r#"must({private}, "Only " + $.argschemas.t.me)"#), None),
+    ] {
+        let desk = Desk::new(&format!(
+            "%words = \"Own words\", stop: \".\"
+argschemas: t: {{ a: above(1), me: string, loud: upper(.me), to: {rule} }}
+tools: t: from_identity: me: id"
+        ));
+        let refusal = desk.call(r#"{"id": "secret"}"#, "t", r#"{"a": 1, "to": "x"}"#).unwrap_err();
+        assert!(!format!("{refusal:?}").to_lowercase().contains("secret"), "{rule}: {refusal:?}");
+        if let Some(first) = first {
+            assert_eq!(refusal.message.lines().next(), Some(first), "{rule}");
+            assert_eq!(refusal.message.matches(first).count(), 1, "{rule}");
+        }
+    }
+}

@@ -17,7 +17,7 @@ fn every_field_is_read() {
         r#"database: shop
         tools: t: { description: "Does t.", side_effect: write, allowed_roles: [a b], requires_approval: true
           rate_limit: { per_minute: 0.5, burst: 3 }, timeout_ms: 250, from_identity: { user: sub }
-          sql: ["one", "two"], min_changes: 1, owner: string, allowed_hosts: [x], tags: [y] }"#,
+          sql: ["one", "two"], min_changes: 1, x_owner: string, x_allowed_hosts: [x] }"#,
     )
     .unwrap();
     let tool = registry.tool("t").unwrap();
@@ -98,7 +98,7 @@ fn a_policy_that_could_be_misread_stops_start_up() {
         ("tools: t: allowed_roles: [a b] & length(max(1))", "constraint"),
         ("tools: t: requires_approval: boolean", "no value yet"),
         ("tools: t: requires_approval: \"yes\"", "true or false"),
-        ("tools: t: { kind: string, requires_approval?: match(.kind, x, true, false) }", "no value yet"),
+        ("tools: t: { x_kind: string, requires_approval?: match(.x_kind, x, true, false) }", "no value yet"),
         (
             "tools: t: { n: *1 | integer, requires_approval?: true & match(.n, 1, false, true) }",
             "requires_approval",

@@ -3,7 +3,11 @@ use aontu_eval::{NoIncludes, Source};
 use aontu_guard::{Call, Decision, Gate, Refusal, Registry, Scratch, Session};
 
 pub fn load(text: &str) -> Result<Registry, String> {
-    Registry::load(Source::new("registry.aon", text), &mut NoIncludes).map_err(|failure| failure.to_string())
+    load_as("registry.aon", text)
+}
+
+pub fn load_as(name: &str, text: &str) -> Result<Registry, String> {
+    Registry::load(Source::new(name, text), &mut NoIncludes).map_err(|failure| failure.to_string())
 }
 
 pub struct Desk {

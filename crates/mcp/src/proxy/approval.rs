@@ -9,7 +9,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::{Duration, Instant};
 
 use aontu_data::{Format, Item, Kind, Tape};
-use aontu_guard::{Approval, Envelope, Refusal, RefusalCode, json_string};
+use aontu_guard::{Approval, Refusal, RefusalCode, json_string};
 
 use super::relay::{Outbox, Relay};
 use super::requests::Purpose;
@@ -194,10 +194,10 @@ impl Relay {
 
     fn decline(&mut self, question: &Question, asker: Asker, out: &mut Outbox) {
         let mut tape = Tape::default();
-        let tool = tape.read_str(&question.call, Format::Json).ok().and_then(|call| Envelope::Mcp.tool(call));
+        let call = tape.read_str(&question.call, Format::Json).ok();
         let refusal =
             Refusal::new(RefusalCode::ApprovalRequired, "The user was asked, and did not approve this call.");
-        let refusal = self.gate.refuse(self.watched.registry(), tool, refusal);
+        let refusal = self.record_refusal(call, refusal);
         self.refuse(asker, &refusal, out);
     }
 }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use aontu_data::{Item, Kind, Tape};
-use aontu_guard::{Approval, Call, Decision, Envelope, Refusal};
+use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Refusal};
 
 use super::relay::{Outbox, Relay};
 use super::requests::{Asker, Id, Purpose};
@@ -19,13 +19,13 @@ impl Relay {
         out: &mut Outbox,
     ) {
         let (registry, mut tape) = (self.watched.registry(), Tape::default());
+        let caller = Caller { conversation: self.conversation.as_deref(), ..Caller::from(&self.session) };
         let decision = match Envelope::Mcp.open(message, &mut tape) {
             Ok(call) => {
-                self.gate.decide(registry, &self.session, Call { approval, ..call }, &mut self.scratch)
+                let call = Call { approval, ..call };
+                self.gate.decide_for(registry, caller.sending(Some(message)), call, &mut self.scratch)
             }
-            Err(refusal) => {
-                Decision::Refuse(self.gate.refuse(registry, Envelope::Mcp.tool(message), refusal))
-            }
+            Err(refusal) => Decision::Refuse(self.record_refusal(Some(message), refusal)),
         };
         match (decision, asked) {
             (Decision::Allow(call), asked) => {
@@ -53,6 +53,13 @@ impl Relay {
                 log(format!("dropped a call without an id: {}", refusal.code.name()))
             }
         }
+    }
+
+    /// A refusal that the gate did not make. Answer with the result.
+    pub fn record_refusal(&self, message: Option<Item<'_>>, refusal: Refusal) -> Refusal {
+        let caller = Caller { conversation: self.conversation.as_deref(), ..Caller::from(&self.session) };
+        let tool = message.and_then(|message| Envelope::Mcp.tool(message));
+        self.gate.refuse_for(self.watched.registry(), Some(caller.sending(message)), tool, refusal)
     }
 
     pub fn refuse(&mut self, asker: Asker, refusal: &Refusal, out: &mut Outbox) {

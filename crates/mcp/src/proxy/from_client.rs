@@ -50,8 +50,7 @@ impl Relay {
     fn reject(&mut self, id: &str, batch: Option<Batch>, fault: Fault, out: &mut Outbox) {
         let code =
             if fault.code == PARSE_ERROR { RefusalCode::InvalidJson } else { RefusalCode::InvalidRequest };
-        let message =
-            self.gate.refuse(self.watched.registry(), None, Refusal::new(code, fault.message)).message;
+        let message = self.record_refusal(None, Refusal::new(code, fault.message)).message;
         let asker = self.requests.asker(id, false, batch);
         self.requests.fail(asker, Fault { message, ..fault }, out);
     }

@@ -38,6 +38,7 @@ const LINGER: Duration = Duration::from_millis(500);
 pub struct Proxy {
     pub registry: Watched,
     pub session: Session,
+    pub conversation: Option<String>,
     pub gate: Gate,
 }
 

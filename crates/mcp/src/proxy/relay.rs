@@ -15,6 +15,7 @@ const LIST_CHANGED: &str = r#""jsonrpc":"2.0","method":"notifications/tools/list
 pub struct Relay {
     pub watched: Watched,
     pub session: Session,
+    pub conversation: Option<String>,
     pub gate: Gate,
     pub scratch: Scratch,
     pub requests: Requests,
@@ -63,11 +64,12 @@ impl Outbox {
 }
 
 impl Relay {
-    pub fn new(Proxy { registry, session, gate }: Proxy) -> Relay {
+    pub fn new(Proxy { registry, session, conversation, gate }: Proxy) -> Relay {
         let (scratch, requests, approvals) = Default::default();
         Relay {
             watched: registry,
             session,
+            conversation,
             gate,
             scratch,
             requests,

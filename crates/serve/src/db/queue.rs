@@ -79,6 +79,7 @@ impl Job {
     }
 
     pub fn answer(self, answer: Answer) {
+        self.call.record(answer.as_ref().err());
         drop(self.place);
         let _ = self.reply.send(answer);
     }

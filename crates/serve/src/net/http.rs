@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use aontu_data::{Item, write_json_string};
-use aontu_guard::RefusalCode;
+use aontu_guard::{Caller, RefusalCode, Session};
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequestParts, WebSocketUpgrade};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, header};
 use axum::response::Response;
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
@@ -23,6 +23,7 @@ use crate::service::{Request, Service};
 /// A peer that is still sending when its connection closes never sees the answer, so this much of an
 /// unwanted body is read and thrown away.
 const MOST_DISCARDED: usize = 16 << 20;
+const CONVERSATION: HeaderName = HeaderName::from_static("conversation-id");
 
 pub async fn respond(peer: &Arc<Peer>, request: hyper::Request<Incoming>) -> Response {
     let (head, body) = request.into_parts();
@@ -76,13 +77,16 @@ async fn call(peer: &Peer, headers: &HeaderMap, body: Incoming, kind: Kind, path
     let body = read_body(server, body, caller.is_ok()).await?;
     // The token may have expired while the body came.
     let caller = caller?.current()?;
-    let (database, name) = (decode(service, path[0])?, decode(service, path[1])?);
-    let call = service.with_object(if body.is_empty() { b"{}" } else { &body }, Some(&name), |body| {
-        check_concern(body, kind)
-            .map_err(|fault| service.refuse(Some(&name), RefusalCode::InvalidRequest, fault))?;
-        service.check_database(&database, Some(&name))?;
-        service.admit(&caller.session, Request { name: &name, kind: Some(kind), arguments: body.get("args") })
-    })?;
+    let caller = in_conversation(&caller.session, headers);
+    let (database, name) = (decode(service, caller, path[0])?, decode(service, caller, path[1])?);
+    let call =
+        service.with_object(caller, if body.is_empty() { b"{}" } else { &body }, Some(&name), |body| {
+            check_concern(body, kind).map_err(|fault| {
+                service.refuse_for(caller, Some(&name), RefusalCode::InvalidRequest, fault)
+            })?;
+            service.check_database(caller, &database, Some(&name))?;
+            service.admit(caller, Request { name: &name, kind: Some(kind), arguments: body.get("args") })
+        })?;
     drop(body);
     peer.lane.submit(call).answer().await
 }
@@ -97,30 +101,46 @@ async fn upgrade(peer: &Arc<Peer>, database: &str, mut head: Parts) -> Result<Re
     let mut offered = offered.filter_map(|list| list.to_str().ok()).flat_map(|list| list.split(','));
     let token = bearer(&head.headers).or_else(|| offered.find_map(|one| one.trim().strip_prefix("bearer.")));
     let caller = server.authentication.caller(token);
-    if caller.is_ok() {
-        server.service.check_database(&decode(&server.service, database)?, None)?;
+    if let Ok(caller) = &caller {
+        let caller = in_conversation(&caller.session, &head.headers);
+        server.service.check_database(caller, &decode(&server.service, caller, database)?, None)?;
     }
+    let conversation = header_text(&head.headers, CONVERSATION).map(String::from);
     let limit = if caller.is_ok() { server.max_body } else { 128 };
     let upgrade = upgrade.read_buffer_size(4 << 10).max_message_size(limit).max_frame_size(limit);
     let peer = peer.clone();
-    Ok(upgrade.protocols(["sirannon.v1"]).on_upgrade(move |socket| socket::converse(peer, socket, caller)))
+    Ok(upgrade
+        .protocols(["sirannon.v1"])
+        .on_upgrade(move |socket| socket::converse(peer, socket, caller, conversation)))
+}
+
+fn in_conversation<'c>(session: &'c Session, headers: &'c HeaderMap) -> Caller<'c> {
+    Caller { conversation: header_text(headers, CONVERSATION), ..session.into() }
 }
 
 /// Two such headers could be read one way by a proxy and another way here, so they count as none.
+fn header_text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
+    let mut values = headers.get_all(name).iter();
+    values.next().filter(|_| values.next().is_none())?.to_str().ok()
+}
+
 fn bearer(headers: &HeaderMap) -> Option<&str> {
-    let mut values = headers.get_all(header::AUTHORIZATION).iter();
-    let value = values.next().filter(|_| values.next().is_none())?;
-    let (scheme, token) = value.to_str().ok()?.split_once(' ')?;
+    let (scheme, token) = header_text(headers, header::AUTHORIZATION)?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim_ascii())
 }
 
-fn decode<'s>(service: &Service, step: &'s str) -> Result<Cow<'s, str>, Refusal> {
+fn decode<'s>(service: &Service, caller: Caller<'_>, step: &'s str) -> Result<Cow<'s, str>, Refusal> {
     let is_escape =
         |rest: &str| rest.get(..2).is_some_and(|hex| hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
     let decoded =
         percent_decode_str(step).decode_utf8().ok().filter(|_| step.split('%').skip(1).all(is_escape));
     decoded.ok_or_else(|| {
-        service.refuse(None, RefusalCode::InvalidRequest, "The path is not percent-encoded UTF-8.")
+        service.refuse_for(
+            caller,
+            None,
+            RefusalCode::InvalidRequest,
+            "The path is not percent-encoded UTF-8.",
+        )
     })
 }
 

@@ -28,6 +28,8 @@ const UNAUTHORIZED: u16 = 4401;
 struct Conversation<'c> {
     peer: &'c Peer,
     caller: Arc<Caller>,
+    /// What the handshake called the conversation.
+    name: Option<String>,
     socket: &'c mut WebSocket,
     reads: FuturesUnordered<BoxFuture<'static, String>>,
     writes: FuturesOrdered<BoxFuture<'static, String>>,
@@ -44,13 +46,18 @@ enum Order {
 struct Gone;
 
 /// A caller that is refused gets its handshake and then a close code, because a browser shows no status.
-pub async fn converse(peer: Arc<Peer>, mut socket: WebSocket, caller: Result<Arc<Caller>, Refusal>) {
+pub async fn converse(
+    peer: Arc<Peer>,
+    mut socket: WebSocket,
+    caller: Result<Arc<Caller>, Refusal>,
+    name: Option<String>,
+) {
     let (code, reason) = match caller {
         Err(refusal) => (UNAUTHORIZED, refusal.message),
         Ok(caller) => {
             let (reads, writes, subscriptions) = Default::default();
             let (peer, socket) = (&*peer, &mut socket);
-            match (Conversation { peer, caller, socket, reads, writes, subscriptions }).run().await {
+            match (Conversation { peer, caller, name, socket, reads, writes, subscriptions }).run().await {
                 Ok((code, reason)) => (code, reason.into()),
                 Err(Gone) => return,
             }
@@ -101,7 +108,11 @@ impl Conversation<'_> {
     async fn take(&mut self, frame: &[u8]) -> Result<(), Gone> {
         // As JSON.
         let mut id = String::from(r#""""#);
-        let order = self.peer.server.service.with_object(frame, None, |frame| self.order(frame, &mut id));
+        let order = self
+            .peer
+            .server
+            .service
+            .with_object(self.sender(None), frame, None, |frame| self.order(frame, &mut id));
         let frame = match order {
             Err(refusal) => error_frame(&id, &refusal),
             Ok(Order::Unsubscribe) => {
@@ -110,7 +121,9 @@ impl Conversation<'_> {
             }
             Ok(Order::Subscribe(call)) => {
                 self.finish_writes().await?;
-                rows_frame("subscribed", &id, self.subscriptions.add(self.peer, &id, call).await)
+                let rows = self.subscriptions.add(self.peer, &id, call.clone()).await;
+                call.record(rows.as_ref().err());
+                rows_frame("subscribed", &id, rows)
             }
             Ok(Order::Run(call)) => {
                 let kind = call.operation.declared.kind;
@@ -129,10 +142,16 @@ impl Conversation<'_> {
         self.send(frame).await
     }
 
+    fn sender<'s>(&'s self, call_id: Option<&'s str>) -> aontu_guard::Caller<'s> {
+        aontu_guard::Caller { session: &self.caller.session, conversation: self.name.as_deref(), call_id }
+    }
+
     fn order(&self, frame: Item<'_>, id: &mut String) -> Result<Order, Refusal> {
         let service = &self.peer.server.service;
         let text = |key| frame.get(key).and_then(|value| value.as_str());
-        let invalid = |message| service.refuse(text("name"), RefusalCode::InvalidRequest, message);
+        let sender = self.sender(text("id"));
+        let invalid =
+            |message| service.refuse_for(sender, text("name"), RefusalCode::InvalidRequest, message);
         let given = text("id").filter(|id| id.len() <= LONGEST_ID);
         let given = given.ok_or_else(|| invalid("A frame needs an id, which is a short string."))?;
         id.clear();
@@ -141,8 +160,7 @@ impl Conversation<'_> {
             let name = frame.get("name").ok_or_else(Refusal::sql_not_accepted)?;
             let name = name.as_str().ok_or_else(|| invalid("An operation's name is a string."))?;
             http::check_concern(frame, kind).map_err(invalid)?;
-            service
-                .admit(&self.caller.session, Request { name, kind: Some(kind), arguments: frame.get("args") })
+            service.admit(sender, Request { name, kind: Some(kind), arguments: frame.get("args") })
         };
         match text("type") {
             Some("query") => admit(Kind::Read).map(Order::Run),

@@ -6,7 +6,7 @@ use aontu_eval::Model;
 use aontu_files::RevisionLoader;
 
 use super::subsume::ScopeFlags;
-use crate::cli::documents::{IncludeFlags, keep};
+use crate::cli::documents::{IncludeFlags, keep, revision};
 use crate::cli::reply::{Outcome, Output, Reply};
 use crate::cli::{Verb, one_of};
 
@@ -49,6 +49,10 @@ impl Verb for Breaking {
             allow_deprecated_removal: self.allow_deprecated_removal,
         };
         let mut report = breaking(&olds, new, &request);
+        if new.as_deref().is_ok_and(aontu_check::is_registry) {
+            report.remarks +=
+                "aontu: this compares schemas alone; `aontu check --against` compares policy too\n";
+        }
         // The command line reports the mode in its envelope.
         report.json["aontu"]["mode"] =
             report.json.as_object_mut().and_then(|json| json.remove("mode")).into();
@@ -58,7 +62,7 @@ impl Verb for Breaking {
 
 impl Breaking {
     fn old_version(&self, name: &Path) -> Result<&'static Document, Reply> {
-        let Some(revision) = name.to_str().and_then(|name| name.strip_prefix("git#")) else {
+        let Some(revision) = revision(name) else {
             return self.includes.load_schema(name);
         };
         let (source, mut loader) = RevisionLoader::open(&self.includes.includes(), revision, &self.file)?;

@@ -1,17 +1,19 @@
 use std::path::PathBuf;
 
 use aontu_data::{Item, Tape};
-use aontu_guard::{Approval, Call, Decision, Envelope, Refusal, Scratch, json_string};
+use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Refusal, Scratch, json_string};
 
 use crate::cli::Verb;
 use crate::cli::documents::keep;
-use crate::cli::door::{Door, SessionFlag, StateFlag, parse_call, read_call};
+use crate::cli::door::{ConversationFlag, Door, SessionFlag, StateFlag, parse_call, read_call};
 use crate::cli::reply::{Outcome, Reply};
 
 #[derive(clap::Args)]
 pub struct Guard {
     #[command(flatten)]
     session: SessionFlag,
+    #[command(flatten)]
+    conversation: ConversationFlag,
     /// The shape of the call, and of the reply to a refused one
     #[arg(long, value_enum, default_value_t)]
     envelope: Shape,
@@ -52,15 +54,18 @@ impl Verb for Guard {
             Shape::Anthropic => Envelope::Anthropic,
         };
         let approval = if self.approved { Approval::Given } else { Approval::NotGiven };
-        let (watched, gate) = keep(self.door.open(self.state.buckets())?);
+        let (watched, gate) = keep(self.door.open(Some(&self.state))?);
         let (registry, session, text) = (watched.registry(), self.session.read()?, read_call(&self.call)?);
         let (mut outer, mut inner, mut scratch) = (Tape::default(), Tape::default(), Scratch::default());
         let parsed = parse_call(&text, &mut outer);
         let message = parsed.as_ref().ok().copied();
+        let conversation = self.conversation.conversation.as_deref();
+        let caller = Caller { conversation, ..Caller::from(&session) }.sending(message);
         let decision = match parsed.and_then(|message| envelope.open(message, &mut inner)) {
-            Ok(call) => gate.decide(registry, &session, Call { approval, ..call }, &mut scratch),
-            Err(refusal) => Decision::Refuse(gate.refuse(
+            Ok(call) => gate.decide_for(registry, caller, Call { approval, ..call }, &mut scratch),
+            Err(refusal) => Decision::Refuse(gate.refuse_for(
                 registry,
+                Some(caller),
                 message.and_then(|message| envelope.tool(message)),
                 refusal,
             )),

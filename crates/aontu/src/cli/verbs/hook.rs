@@ -1,12 +1,13 @@
 use std::path::Path;
 
 use aontu_data::Tape;
-use aontu_guard::{Approval, Call, Decision, Envelope, Scratch, Vetted, json_string};
+use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Scratch, Vetted, json_string};
+use aontu_syntax::Visible;
 
+use crate::cli::Verb;
 use crate::cli::documents::keep;
 use crate::cli::door::{Door, SessionFlag, StateFlag, parse_call, read_call};
 use crate::cli::reply::{Outcome, Reply};
-use crate::cli::{Verb, frames};
 
 /// The one exit code with which a hook blocks a call.
 const BLOCK: u8 = 2;
@@ -39,22 +40,23 @@ impl Hook {
     fn decide(self) -> Outcome {
         // Read first, so that the host never meets a closed pipe where it should meet exit 2.
         let text = read_call(Path::new("-"))?;
-        let (watched, gate) = keep(self.door.open(self.state.buckets())?);
+        let (watched, gate) = keep(self.door.open(Some(&self.state))?);
         let (registry, session) = (watched.registry(), self.session.read()?);
         let (mut outer, mut inner, mut scratch) = (Tape::default(), Tape::default(), Scratch::default());
-        let decision =
-            match parse_call(&text, &mut outer).and_then(|event| Envelope::Hook.open(event, &mut inner)) {
-                Ok(call) => {
-                    let tool = call.tool.strip_prefix(&self.prefix).unwrap_or(call.tool);
-                    gate.decide(
-                        registry,
-                        &session,
-                        Call { tool, approval: Approval::LeftToHost, ..call },
-                        &mut scratch,
-                    )
-                }
-                Err(refusal) => Decision::Refuse(gate.refuse(registry, None, refusal)),
-            };
+        let parsed = parse_call(&text, &mut outer);
+        let event = parsed.as_ref().ok().copied();
+        let caller = Caller::of_event(&session, event);
+        let unprefixed = |tool| str::strip_prefix(tool, &self.prefix).unwrap_or(tool);
+        let decision = match parsed.and_then(|event| Call::of_event(event, &mut inner)) {
+            Ok(call) => {
+                let call = Call { tool: unprefixed(call.tool), approval: Approval::LeftToHost, ..call };
+                gate.decide_for(registry, caller, call, &mut scratch)
+            }
+            Err(refusal) => {
+                let tool = event.and_then(|event| Envelope::Hook.tool(event)).map(unprefixed);
+                Decision::Refuse(gate.refuse_for(registry, Some(caller), tool, refusal))
+            }
+        };
         match decision {
             // To print `allow` would also skip the user's own permission rules.
             Decision::Allow(call) if !call.is_changed() => Ok(Reply::default()),
@@ -67,7 +69,7 @@ impl Hook {
                 ))
             }
             Decision::Refuse(refusal) => Err(Reply::default().with_stderr(
-                &refusal.to_string().lines().map(|line| frames::harmless(line) + "\n").collect::<String>(),
+                &refusal.to_string().lines().map(|line| format!("{}\n", Visible(line))).collect::<String>(),
             )),
         }
     }

@@ -3,6 +3,7 @@
 mod agentsmd;
 mod allow;
 mod breaking;
+mod check;
 #[cfg(feature = "serve")]
 mod codegen;
 mod completions;
@@ -50,6 +51,7 @@ pub(super) const MCP: Entry = Entry::of::<mcp::Mcp>();
 #[rustfmt::skip]
 pub(super) const VERBS: &[Entry] = &[
     Entry::of::<vet::Vet>(),
+    Entry::of::<check::Check>(),
     Entry::of::<guard::Guard>(),
     Entry::of::<hook::Hook>(),
     #[cfg(feature = "mcp")]

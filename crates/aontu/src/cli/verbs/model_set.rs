@@ -1,9 +1,8 @@
-use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use aontu_analysis::{SetRequest, set};
 use aontu_eval::Source;
-use aontu_files::{FileLoader, read_source, write_atomically};
+use aontu_files::{FileLoader, lock_folder_of, read_source, write_atomically};
 
 use crate::cli::Verb;
 use crate::cli::documents::IncludeFlags;
@@ -41,7 +40,8 @@ impl Verb for Set {
         if self.overlay.as_os_str() == "-" {
             return Err(Reply::usage("the overlay must be a file"));
         }
-        let _lock = lock_folder_of(&self.overlay);
+        // Two `set`s take turns, so that neither loses the other's change.
+        let _lock = if self.dry_run { None } else { Some(lock_folder_of(&self.overlay)?) };
         let (entry, mut entry_loader) = self.includes.includes().open(&self.entry)?;
         let overlay = match read_source(&self.overlay) {
             Err(error) if error.is_not_found() => Source::new(self.overlay.to_string_lossy(), ""),
@@ -57,11 +57,4 @@ impl Verb for Set {
         }
         Ok(self.output.reply(Self::NAME, change.report(writes)))
     }
-}
-
-/// Makes two `set`s take turns, so that neither loses the other's change. The file itself is replaced, so
-/// the lock is on its folder, where the system allows that.
-fn lock_folder_of(file: &Path) -> Option<File> {
-    let real = file.canonicalize().or_else(|_| std::path::absolute(file)).ok()?;
-    File::open(real.parent()?).ok().filter(|folder| folder.lock().is_ok())
 }

@@ -1,16 +1,16 @@
 use std::ffi::OsString;
 use std::process::Command;
 
-use aontu_guard::Buckets;
-
 use crate::cli::Verb;
-use crate::cli::door::{Door, SessionFlag};
+use crate::cli::door::{ConversationFlag, Door, SessionFlag};
 use crate::cli::reply::{Outcome, Reply, exit};
 
 #[derive(clap::Args)]
 pub struct Proxy {
     #[command(flatten)]
     session: SessionFlag,
+    #[command(flatten)]
+    conversation: ConversationFlag,
     #[command(flatten)]
     door: Door,
     /// The server's command line
@@ -24,8 +24,9 @@ impl Verb for Proxy {
     const EXAMPLES: &str = "aontu proxy registry.aon --session session.json -- python3 server.py";
 
     fn run(self) -> Outcome {
-        let (registry, gate) = self.door.open(Buckets::default())?;
-        let proxy = aontu_mcp::Proxy { registry, session: self.session.read()?, gate };
+        let (registry, gate) = self.door.open(None)?;
+        let conversation = self.conversation.conversation;
+        let proxy = aontu_mcp::Proxy { registry, session: self.session.read()?, conversation, gate };
         let (program, arguments) =
             self.command.split_first().ok_or_else(|| Reply::usage("name the server's command"))?;
         let mut command = Command::new(program);

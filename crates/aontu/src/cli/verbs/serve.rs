@@ -3,7 +3,6 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use aontu_data::MAX_BYTES;
-use aontu_guard::Buckets;
 use aontu_serve::{Authentication, Backing, Expected, Fault, Network, serve_network, serve_stdio};
 
 use crate::cli::Verb;
@@ -53,7 +52,7 @@ impl Verb for Serve {
                             aontu serve registry.aon --db support.db --stdio --session session.json";
 
     fn run(self) -> Outcome {
-        let (watched, gate) = self.door.open(Buckets::default())?;
+        let (watched, gate) = self.door.open(None)?;
         let registry = watched.registry().clone();
         let backing = Backing { registry, gate, database: &self.db, max_rows: self.max_rows };
         let read = |path| aontu_files::read(path, MAX_BYTES as u64);

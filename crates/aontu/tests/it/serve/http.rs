@@ -230,7 +230,10 @@ fn messages_repair_the_call_and_keep_the_database_private() {
     let audit = folder.read("audit.jsonl");
     let codes: Vec<_> =
         audit.lines().map(|line| line.parse::<serde_json::Value>().unwrap()["code"].clone()).collect();
-    assert_eq!(json!(codes), json!(["ARGUMENT_NOT_ALLOWED", null, "INVALID_JSON", "UNKNOWN_QUERY"]));
+    assert_eq!(
+        json!(codes),
+        json!(["ARGUMENT_NOT_ALLOWED", null, "QUERY_ERROR", "INVALID_JSON", "UNKNOWN_QUERY"])
+    );
     assert!(!audit.contains("secret") && !audit.contains("sofia"), "{audit}");
 }
 

@@ -146,3 +146,39 @@ fn a_write_that_cannot_be_audited_is_an_internal_error_and_does_not_run() {
     assert_eq!(server.http("sofia").call("execute/transfer", r#"{"n":1}"#).outcome(), "500 INTERNAL_ERROR");
     assert!(numbers(&folder, "SELECT n FROM debits").is_empty());
 }
+
+#[test]
+fn the_audit_log_says_what_became_of_each_call() {
+    let folder = shop();
+    let server = Server::start(&folder, &["--audit", "log"]);
+    let mut socket = server.socket_with(|request| {
+        request.with_header("authorization", "Bearer sofia").with_header("conversation-id", "k")
+    });
+    let refund = json!({"orderId": 999, "reason": "r"});
+    socket.ask(&json!({"type": "execute", "id": "a", "name": "transfer", "args": {"n": 1}}));
+    socket.ask(&json!({"type": "execute", "id": "b", "name": "refund", "args": refund}));
+    socket.ask(&json!({"type": "subscribe", "id": "c", "name": "orders"}));
+    let lines: Vec<serde_json::Value> =
+        folder.read("log").lines().map(|line| line.parse().unwrap()).collect();
+    let told = lines.chunks(2).map(|pair| {
+        assert!(
+            ["id", "principal", "tool", "call_id"].iter().all(|key| pair[0][key] == pair[1][key]),
+            "{pair:?}"
+        );
+        json!([
+            pair[0]["decision"],
+            pair[1]["conversation"],
+            pair[1]["call_id"],
+            pair[1]["outcome"],
+            pair[1]["code"]
+        ])
+    });
+    assert_eq!(
+        serde_json::Value::from_iter(told),
+        json!([
+            ["allow", "k", "a", "done", null],
+            ["allow", "k", "b", "failed", "PRECONDITION_FAILED"],
+            ["allow", "k", "c", "done", null]
+        ])
+    );
+}
