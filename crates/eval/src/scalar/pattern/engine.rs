@@ -29,6 +29,7 @@ fn states(node: &Node) -> u64 {
     match node {
         Node::Char(c) => c.len_utf8() as u64,
         Node::Look(_) => 1,
+        Node::Ahead { .. } => u64::MAX,
         Node::Class(class) if class.is_ascii() => 1,
         Node::Class(class) if has_all_beyond_ascii(class) => 11,
         Node::Class(class) => 8 + class.ranges().len() as u64 / 2,
@@ -75,6 +76,8 @@ pub fn lower(node: &Node) -> Hir {
         Node::Class(class) if has_all_beyond_ascii(class) => wide_class(class),
         Node::Class(class) => Hir::class(Class::Unicode(class.clone())),
         Node::Look(look) => Hir::look(*look),
+        // No pattern with one fits.
+        Node::Ahead { .. } => Hir::fail(),
         &Node::Repeat { ref node, min, max, greedy } => {
             Hir::repetition(hir::Repetition { min, max, greedy, sub: Box::new(lower(node)) })
         }

@@ -170,8 +170,10 @@ fn collect_sets(node: &Node, sets: &mut BTreeSet<Vec<(char, char)>>) {
     let set = match node {
         Node::Char(c) => vec![(*c, *c)],
         Node::Class(class) => class.iter().map(|range| (range.start(), range.end())).collect(),
-        Node::Look(_) => vec![('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')],
-        Node::Repeat { node, .. } | Node::Capture(_, node) => return collect_sets(node, sets),
+        Node::Look(_) => parse::WORD.into(),
+        Node::Repeat { node, .. } | Node::Capture(_, node) | Node::Ahead { node, .. } => {
+            return collect_sets(node, sets);
+        }
         Node::Sequence(nodes) | Node::Either(nodes) => {
             return nodes.iter().for_each(|node| collect_sets(node, sets));
         }

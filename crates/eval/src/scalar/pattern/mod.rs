@@ -1,9 +1,12 @@
 //! Regular expressions in ECMAScript's syntax, matched in linear time.
 
+mod automaton;
 mod case;
 mod engine;
 mod explore;
+mod lookahead;
 mod parse;
+mod print;
 mod runs;
 
 use std::ops::Range;
@@ -48,6 +51,12 @@ impl Pattern {
 
     pub fn source(&self) -> &str {
         &self.0.source
+    }
+
+    /// A pattern that matches the same texts in ECMAScript, Python and Rust: with no flag, name or Unicode
+    /// property, and every class spelt out.
+    pub fn spelt_out(&self) -> Option<String> {
+        Some(print::Printer::default().text(&parse::parse(self.source()).ok()?.0))
     }
 
     /// The number of capturing groups.

@@ -11,11 +11,24 @@ const MAX_PROPERTIES: usize = 150;
 /// Beyond ASCII, ignoring the case of a character or a class takes a pass over every letter.
 const MAX_FOLDED: usize = 1000;
 
+pub const WORD: [(char, char); 4] = [('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')];
+
+#[derive(Clone, PartialEq)]
 pub enum Node {
     Char(char),
     Class(ClassUnicode),
     Look(Look),
-    Repeat { node: Box<Node>, min: u32, max: Option<u32>, greedy: bool },
+    /// Only `parse_with_lookahead` gives one, and no engine runs it.
+    Ahead {
+        node: Box<Node>,
+        is_negated: bool,
+    },
+    Repeat {
+        node: Box<Node>,
+        min: u32,
+        max: Option<u32>,
+        greedy: bool,
+    },
     Capture(u32, Box<Node>),
     Sequence(Vec<Node>),
     Either(Vec<Node>),
@@ -35,25 +48,38 @@ enum Atom {
     Set(ClassUnicode),
 }
 
+/// Classes, each with the text that spells it.
+pub type Spellings<'s> = Vec<(ClassUnicode, &'s str)>;
+
+#[derive(Default)]
 struct Parser<'s> {
     rest: &'s str,
     groups: u32,
     properties: usize,
     ignores_case: bool,
     folded: usize,
+    takes_lookahead: bool,
+    /// Kept only where lookahead is taken.
+    spellings: Spellings<'s>,
 }
 
 /// The pattern and its number of capturing groups.
 pub fn parse(source: &str) -> Result<(Node, usize), String> {
-    let mut parser = Parser { rest: source, groups: 0, properties: 0, ignores_case: false, folded: 0 };
-    let node = parser.alternatives(0)?;
-    if !parser.rest.is_empty() {
-        return Err("a `)` closes no group".into());
-    }
-    Ok((node, parser.groups as usize))
+    let mut parser = Parser { rest: source, ..Parser::default() };
+    Ok((parser.whole()?, parser.groups as usize))
+}
+
+pub fn parse_with_lookahead(source: &str) -> Result<(Node, Spellings<'_>), String> {
+    let mut parser = Parser { rest: source, takes_lookahead: true, ..Parser::default() };
+    Ok((parser.whole()?, parser.spellings))
 }
 
 impl<'s> Parser<'s> {
+    fn whole(&mut self) -> Result<Node, String> {
+        let node = self.alternatives(0)?;
+        if self.rest.is_empty() { Ok(node) } else { Err("a `)` closes no group".into()) }
+    }
+
     fn eat(&mut self, prefix: &str) -> bool {
         self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
     }
@@ -89,7 +115,14 @@ impl<'s> Parser<'s> {
             if self.counts()?.is_some() {
                 return Err("a quantifier has nothing before it to repeat".into());
             }
+            let start = self.rest;
             let node = self.term(depth)?;
+            if let Node::Class(class) = &node
+                && self.takes_lookahead
+                && !self.ignores_case
+            {
+                self.spellings.push((class.clone(), &start[..start.len() - self.rest.len()]));
+            }
             let counts = if matches!(node, Node::Look(_)) { None } else { self.counts()? };
             nodes.push(match counts {
                 Some((min, max)) => Node::Repeat { node: Box::new(node), min, max, greedy: !self.eat("?") },
@@ -166,6 +199,11 @@ impl<'s> Parser<'s> {
         if depth > MAX_NESTING {
             return Err(format!("groups nest more than {MAX_NESTING} deep"));
         }
+        if self.takes_lookahead && (self.rest.starts_with("?=") || self.rest.starts_with("?!")) {
+            let is_negated = self.rest.starts_with("?!");
+            self.rest = &self.rest[2..];
+            return Ok(Node::Ahead { node: Box::new(self.group_body(depth)?), is_negated });
+        }
         if ["?=", "?!", "?<=", "?<!"].iter().any(|opening| self.rest.starts_with(opening)) {
             return Err(
                 "lookaround cannot run in linear time; meet several re() atoms, or use nof(0, re(...))"
@@ -192,12 +230,14 @@ impl<'s> Parser<'s> {
         }
         self.groups += u32::from(captures);
         let index = self.groups;
-        let inner = self.alternatives(depth)?;
+        let inner = self.group_body(depth)?;
         self.ignores_case = outer;
-        if !self.eat(")") {
-            return Err("a `(` is never closed".into());
-        }
         Ok(if captures { Node::Capture(index, Box::new(inner)) } else { inner })
+    }
+
+    fn group_body(&mut self, depth: usize) -> Result<Node, String> {
+        let inner = self.alternatives(depth)?;
+        if self.eat(")") { Ok(inner) } else { Err("a `(` is never closed".into()) }
     }
 
     fn class(&mut self) -> Result<ClassUnicode, String> {
@@ -240,7 +280,7 @@ impl<'s> Parser<'s> {
         let signed = |class| Ok(Atom::Set(if letter.is_ascii_uppercase() { negated(class) } else { class }));
         let point = match letter {
             'd' | 'D' => return signed(set(&[('0', '9')])),
-            'w' | 'W' => return signed(set(&[('0', '9'), ('A', 'Z'), ('_', '_'), ('a', 'z')])),
+            'w' | 'W' => return signed(set(&WORD)),
             's' | 'S' => return signed(set(&[('\t', '\r'), (' ', ' ')])),
             'p' | 'P' => return signed(self.property()?),
             't' => Some(0x09),
@@ -308,12 +348,12 @@ fn range(low: u32, high: u32) -> Option<ClassUnicodeRange> {
     (low <= high).then(|| ClassUnicodeRange::new(low, high))
 }
 
-fn set(ranges: &[(char, char)]) -> ClassUnicode {
+pub fn set(ranges: &[(char, char)]) -> ClassUnicode {
     ClassUnicode::new(ranges.iter().map(|&(low, high)| ClassUnicodeRange::new(low, high)))
 }
 
 /// By difference, because `negate` mistakes the gap where surrogates would be for a range.
-fn negated(class: ClassUnicode) -> ClassUnicode {
+pub fn negated(class: ClassUnicode) -> ClassUnicode {
     let mut rest = set(&[('\0', char::MAX)]);
     rest.difference(&class);
     rest
@@ -324,6 +364,7 @@ fn hex_value(digits: &str) -> Option<u32> {
 }
 
 fn is_posix_name(text: &str) -> bool {
+    let text = text.strip_prefix('^').unwrap_or(text);
     let rest = text.trim_start_matches(|c: char| c.is_ascii_lowercase());
     rest.len() < text.len() && rest.starts_with(":]")
 }
