@@ -80,7 +80,7 @@ fn compare(
         if mode != direction && mode != Mode::Full {
             continue;
         }
-        for mut shortfall in shortfalls(general, specific, &request.scope, Profile::Defaults)? {
+        for mut shortfall in shortfalls(general, specific, &request.scope, Profile::Fills)? {
             let (in_general, in_specific) = shortfall.deprecated;
             if request.allow_deprecated_removal
                 && if direction == Mode::Backward { in_specific } else { in_general }

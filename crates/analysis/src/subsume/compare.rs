@@ -96,6 +96,9 @@ impl Comparison {
 
     /// Compares all that the profile asks about one position.
     pub(super) fn position(&mut self, general: &At, specific: &At) {
+        if self.passes_over(general) {
+            return;
+        }
         deeper(self.trail.len(), || self.values(general, specific));
         if self.profile != Profile::Values && !self.keeps_default(&general.unrolled(), &specific.unrolled()) {
             self.changed(Code::CompatDefaultChanged, general, specific, "the default has changed or gone");
@@ -104,6 +107,14 @@ impl Comparison {
         if self.profile == Profile::Gen && is_declared && general.marks != specific.marks {
             self.changed(Code::CompatMarksChanged, general, specific, "the type() and hide() marks differ");
         }
+    }
+
+    /// Whether the general side never mentions this place, so that it admits anything and has no default to differ.
+    pub(super) fn passes_over(&self, general: &At) -> bool {
+        self.profile != Profile::Fills
+            && general.value.site == aontu_eval::Site::NONE
+            && matches!(general.value.shape, Shape::Kind(Kind::Top))
+            && !super::place::has_atoms(&general.value)
     }
 
     fn keeps_default(&mut self, general: &At, specific: &At) -> bool {

@@ -181,6 +181,9 @@ impl Comparison {
 
     /// A template fills no member that is absent, so its own default does not stand in for a member's.
     fn undeclared(&mut self, rest: &At, member: &At) {
+        if self.passes_over(rest) {
+            return;
+        }
         let before = self.gaps.len();
         self.position(rest, member);
         if self.profile != Profile::Values && self.gaps.len() == before && self.fillers.fills(&member.value) {

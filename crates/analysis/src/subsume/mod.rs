@@ -43,11 +43,13 @@ const LONGEST_SHOWN: usize = 1000;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Profile {
     Values,
-    /// Each default of the specific side is still the default.
+    /// Each default of the specific side is still the default, wherever the general side speaks of its place.
     #[default]
     Defaults,
     /// So are the `type()` and `hide()` marks.
     Gen,
+    /// `Defaults`, and no default is lost with its member either. That is what a new version owes an old one.
+    Fills,
 }
 
 /// Which part of two documents is compared.

@@ -236,7 +236,7 @@ fn a_yes_is_true_and_a_witness_separates() {
             let data: Vec<String> = (0..80)
                 .map(|turn| if turn % 4 == 0 { general.1 } else { specific.1 }.data(&mut random))
                 .collect();
-            let profile = random.choice([Profile::Values, Profile::Defaults]).unwrap();
+            let profile = random.choice([Profile::Values, Profile::Defaults, Profile::Fills]).unwrap();
             if let Some(fault) = check(&general.0, &specific.0, profile, &data, &mut tally) {
                 faults.push(format!(
                     "seed {seed}, {profile:?}: {fault}\n--- general\n{}\n--- specific\n{}\n",
@@ -294,7 +294,7 @@ fn check(
             return Some(format!("only the specific side admits {json}"));
         };
         let at = |value: &serde_json::Value, path: &str| value.pointer(&path[1..].replace('.', "/")).cloned();
-        if profile == Profile::Defaults && paths.iter().any(|path| at(&ours, path) != at(&theirs, path)) {
+        if profile == Profile::Fills && paths.iter().any(|path| at(&ours, path) != at(&theirs, path)) {
             return Some(format!("{json} is filled to {theirs}, and now to {ours}"));
         }
     }

@@ -81,7 +81,6 @@ fn equal_text_that_reads_another_value_is_no_proof() {
 fn a_default_is_followed_into_templates_and_out_of_the_schema() {
     for (general, specific) in [
         ("a: [&: {n: *2|integer}]", "a: [&: {n: *1|integer}]"),
-        ("a: 1", "a: 1, n: *1|integer"),
         ("a: hide(*1)", "a: *1"),
         ("a?: {n: *1}", "a: {n: *1}"),
     ] {
@@ -120,4 +119,19 @@ fn only_the_old_version_can_waive_the_check() {
         .exit,
         1
     );
+}
+
+#[test]
+fn a_default_that_is_never_mentioned_matters_only_between_versions() {
+    for (general, specific) in [
+        ("a: integer", "a: integer, b: *1|integer"),
+        ("a: top", "a: {n: 1, b: {c: *1|integer}}"),
+        ("a: [&: {}]", "a: [&: {b: *1|integer}]"),
+    ] {
+        assert_eq!(compare(general, specific)["verdict"], "subsumes", "{general} over {specific}");
+        let report = breaking(&[&schema(specific)], &schema(general), &BreakingRequest::default()).json;
+        assert_eq!(report["verdict"], "breaking", "{general} after {specific}");
+    }
+    assert_eq!(compare("a: top", "a: *1|integer")["verdict"], "does_not_subsume");
+    assert_ne!(compare("a: length(min(1))", "a: close({b: *1|integer})")["verdict"], "subsumes");
 }
