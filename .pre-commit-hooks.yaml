@@ -17,6 +17,6 @@
 - id: aontu-vet
   name: aontu vet
   description: Checks data files. Give the schema as the last of `args`, and the data as `files`.
-  entry: aontu vet
+  entry: aontu vet --aon-schema
   language: system
   files: (?i)\.(json|jsonl|ndjson|ya?ml|toml)$

@@ -115,3 +115,14 @@ fn every_sarif_result_has_a_rule_a_file_and_a_repair() {
         assert!(result["message"]["text"].as_str().unwrap().contains(told), "{result}");
     }
 }
+
+#[test]
+fn the_commit_hook_takes_no_data_file_for_its_schema() {
+    let hooks = include_str!("../../../../.pre-commit-hooks.yaml");
+    let entry = hooks.lines().find(|line| line.contains("entry: aontu vet")).unwrap();
+    let entry: Vec<_> = entry.split_whitespace().skip(2).collect();
+    let folder =
+        Folder::with(&[("s.aon", "n: integer"), ("a.json", r#"{"n": 1}"#), ("b.json", r#"{"n": 1}"#)]);
+    let exit = |first| folder.run(&[&entry[..], &[first, "b.json"]].concat()).exit;
+    assert_eq!((exit("s.aon"), exit("a.json")), (0, 2));
+}

@@ -63,6 +63,9 @@ pub struct Vet {
     /// As --coverage, counting only the data under this path
     #[arg(long, value_name = "PATH", value_parser = aontu_eval::Path::parse)]
     coverage_at: Option<aontu_eval::Path>,
+    /// Refuse a schema that is not named .aon or .aontu, as when a script leaves it out and data takes its place
+    #[arg(long)]
+    aon_schema: bool,
     /// Check again whenever the schema, an include or the data changes
     #[arg(long)]
     watch: bool,
@@ -105,6 +108,12 @@ impl Verb for Vet {
         let from_stdin = self.data.iter().chain([&self.schema]).filter(|path| is_stdin(path)).count();
         if from_stdin > usize::from(!self.watch) {
             return Err(Reply::usage("standard input can be read only once, and cannot be watched"));
+        }
+        if self.aon_schema && DataFormat::of_file(&self.schema) != DataFormat::Language {
+            let name = self.schema.display();
+            return Err(Reply::usage(format!(
+                "{name} is no .aon file; name the schema before the data, as the last of a hook's `args`"
+            )));
         }
         if self.no_fill && self.data.iter().any(|path| self.format_of(path) == DataFormat::Language) {
             return Err(Reply::usage(
