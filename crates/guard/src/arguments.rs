@@ -5,7 +5,8 @@ use aontu_eval::{Path, Step};
 use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Verdict};
 
 use crate::explain::Problems;
-use crate::{Call, Refusal, RefusalCode, Registry, Session, Tool, Vetted, nulls, quoted, same_but_for_case};
+use crate::nulls::Absent;
+use crate::{Call, Refusal, RefusalCode, Registry, Session, Tool, Vetted, quoted, same_but_for_case};
 
 const MAX_FINDINGS: usize = 100;
 
@@ -51,7 +52,8 @@ pub fn vet<'d>(
     let checkers = tool.checkers.get_or_init(|| Checkers::new(registry, tool).map(Box::new));
     let Checkers(stages) = checkers.as_deref().ok_or_else(unjudged)?;
     let mut problems = Problems::new(registry, tool, call, session);
-    let mut is_changed = scratch.compose(tool, call, Some(session))? || !tool.from_identity.is_empty();
+    let mut is_changed =
+        scratch.compose(registry, tool, call, Some(session))? || !tool.from_identity.is_empty();
     let mut is_filled = false;
     for stage in stages {
         is_filled |= scratch.check(tool, stage, &stage.filling, &mut problems)?;
@@ -70,7 +72,7 @@ pub fn vet<'d>(
     if !tool.from_identity.is_empty() {
         // What is found with the session left out cannot hold one of its values, even a derived one.
         let mut public = Problems::new(registry, tool, call, session);
-        scratch.compose(tool, call, None)?;
+        scratch.compose(registry, tool, call, None)?;
         for stage in stages {
             scratch.check(tool, stage, &stage.filling, &mut public)?;
         }
@@ -115,36 +117,43 @@ impl Checkers {
 
 impl Scratch {
     /// Writes the caller's arguments and then the session's. The answer says whether a null was dropped.
-    fn compose(&mut self, tool: &Tool, call: Call<'_>, session: Option<&Session>) -> Result<bool, Refusal> {
+    fn compose(
+        &mut self,
+        registry: &Registry,
+        tool: &Tool,
+        call: Call<'_>,
+        session: Option<&Session>,
+    ) -> Result<bool, Refusal> {
         let text = &mut self.text;
         open_call(text, tool);
         text.push('{');
-        let (start, mut dropped) = (text.len(), false);
-        let begin_member = |text: &mut String| text.push_str(if text.len() > start { "," } else { "" });
-        if let Some(arguments) = call.arguments {
-            let schemas = if call.null_is_absent {
-                nulls::maps_for(std::slice::from_ref(&tool.arguments), arguments)
-            } else {
-                Vec::new()
-            };
-            for (key, value) in arguments.entries().filter(|(key, _)| !is_identity_key(tool, key)) {
-                if nulls::means_absent(&schemas, key, value) {
-                    dropped = true;
-                    continue;
-                }
-                begin_member(text);
-                dropped |= nulls::write_member(&schemas, key, value, text);
-            }
-        }
+        let mut identity = String::new();
         for filled in &tool.from_identity {
             if let Some(json) = session.and_then(|session| session.field(&filled.session_field)) {
-                begin_member(text);
-                write_json_string(text, &filled.argument);
-                text.extend([":", json]);
+                identity.push_str(if identity.is_empty() { "" } else { "," });
+                write_json_string(&mut identity, &filled.argument);
+                identity.extend([":", json]);
             }
         }
-        text.push_str("}}");
-        self.read().map(|()| dropped)
+        let absent = match call.arguments {
+            Some(arguments) if call.null_is_absent => {
+                Absent::find(registry.offered(tool).map_err(|_| unjudged())?, arguments, &identity)
+            }
+            _ => Absent::default(),
+        };
+        for (key, value) in call.arguments.iter().flat_map(Item::entries) {
+            if !is_identity_key(tool, key) && !absent.contains(value) {
+                value.key().write_json(text);
+                text.push(':');
+                absent.write(value, text);
+                text.push(',');
+            }
+        }
+        if identity.is_empty() && text.ends_with(',') {
+            text.pop();
+        }
+        text.extend([&identity, "}}"]);
+        self.read().map(|()| !absent.is_empty())
     }
 
     fn read(&mut self) -> Result<(), Refusal> {

@@ -1,8 +1,8 @@
 //! Where a call comes from.
 
-use aontu_data::{Item, Kind, Tape};
+use aontu_data::{Item, Kind};
 
-use crate::{Call, Envelope, Refusal, RefusalCode, Session};
+use crate::{Call, Envelope, Refusal, RefusalCode, Session, Unpacked};
 
 /// A session, and what the host says of the occasion. Only the audit log reads the latter.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,10 @@ impl<'c> Caller<'c> {
     /// With the id that a call has in its envelope, if the message could be read.
     pub fn sending(self, message: Option<Item<'c>>) -> Caller<'c> {
         let holders = message.into_iter().flat_map(|message| {
-            ["toolUse", "functionCall"].into_iter().filter_map(move |key| message.get(key)).chain([message])
+            ["toolUse", "functionCall", "function_call"]
+                .into_iter()
+                .filter_map(move |key| message.get(key))
+                .chain([message])
         });
         // Where an envelope has two ids, the reply repeats the earlier of these.
         let keys = ["call_id", "tool_use_id", "toolUseId", "id"];
@@ -42,8 +45,8 @@ impl<'c> Caller<'c> {
 impl<'c> Call<'c> {
     /// The call in a hook's event. The host runs the tool with its own copy of the arguments, so an event that
     /// keeps them under some other key cannot be taken for a call that has none.
-    pub fn of_event(event: Item<'c>, tape: &'c mut Tape) -> Result<Call<'c>, Refusal> {
-        let call = Envelope::Hook.open(event, tape)?;
+    pub fn of_event(event: Item<'c>, unpacked: &'c mut Unpacked) -> Result<Call<'c>, Refusal> {
+        let call = Envelope::Hook.open(event, unpacked)?;
         if event.get("tool_input").is_none() {
             let message = "This is not one tool call: the event has no \"tool_input\".";
             return Err(Refusal::new(RefusalCode::InvalidRequest, message));

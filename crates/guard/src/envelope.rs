@@ -1,5 +1,7 @@
 //! The shapes in which calls arrive, and in which refusals go back to the model.
 
+use std::borrow::Cow;
+
 use aontu_data::{DataError, DataErrorKind, Format, Item, Kind, Tape, write_json_string};
 
 use crate::{Approval, Call, Refusal, RefusalCode, quoted};
@@ -19,8 +21,19 @@ pub enum Envelope {
     OpenAiResponses,
     /// A `tool_use` block.
     Anthropic,
+    /// A part with a `functionCall`.
+    Gemini,
+    /// A content block of the Converse API, with a `toolUse`.
+    Bedrock,
     /// What a coding agent gives its pre-tool-use hook.
     Hook,
+}
+
+/// What a call borrows, where its envelope does not hold that as it is.
+#[derive(Debug, Default)]
+pub struct Unpacked {
+    name: String,
+    arguments: Tape,
 }
 
 /// The way to one envelope's call.
@@ -41,6 +54,8 @@ impl Envelope {
             Envelope::OpenAi => (Some(("type", "function")), Some("function"), "name", "arguments"),
             Envelope::OpenAiResponses => (Some(("type", "function_call")), None, "name", "arguments"),
             Envelope::Anthropic => (Some(("type", "tool_use")), None, "name", "input"),
+            Envelope::Gemini => (None, Some("functionCall"), "name", "args"),
+            Envelope::Bedrock => (None, Some("toolUse"), "name", "input"),
             Envelope::Hook => (Some(("hook_event_name", "PreToolUse")), None, "tool_name", "tool_input"),
         };
         Layout { tag, holder, name, arguments }
@@ -51,18 +66,72 @@ impl Envelope {
             Some(_) if self == Envelope::Mcp && message.get("method").or(message.get("params")).is_none() => {
                 Some(message)
             }
+            // Google's Python package writes snake case. A part with both would be two calls.
+            Some(key) if self == Envelope::Gemini => given(message, key).xor(given(message, "function_call")),
             Some(key) => message.get(key),
             None => Some(message),
         }
     }
 
-    /// The name of the tool, even of a call that is malformed in some other way.
-    pub fn tool(self, message: Item<'_>) -> Option<&str> {
+    /// The key that names the tool's namespace, and its value.
+    fn namespace(self, message: Item<'_>) -> Option<(&'static str, Item<'_>)> {
+        let key = match self {
+            Envelope::OpenAiResponses => "namespace",
+            Envelope::Anthropic => "toolset_name",
+            _ => return None,
+        };
+        Some((key, given(message, key).filter(|namespace| namespace.as_str() != Some(""))?))
+    }
+
+    fn own_name(self, message: Item<'_>) -> Option<&str> {
         self.holder(message)?.get(self.layout().name)?.as_str()
     }
 
-    /// The call in a message. `tape` takes arguments that come as a string of JSON.
-    pub fn open<'c>(self, message: Item<'c>, tape: &'c mut Tape) -> Result<Call<'c>, Refusal> {
+    /// The name of the tool, even of a call that is malformed in some other way. In a namespace it is
+    /// `NAMESPACE.NAME`.
+    pub fn tool(self, message: Item<'_>) -> Option<Cow<'_, str>> {
+        let name = self.own_name(message)?;
+        match self.namespace(message) {
+            Some((_, namespace)) => Some(format!("{}.{name}", namespace.as_str()?).into()),
+            None => Some(name.into()),
+        }
+    }
+
+    /// Why the message is not a whole call for the host to run. The first piece of a streamed call looks
+    /// much like a call with no arguments.
+    fn shortcoming(self, message: Item<'_>) -> Option<&'static str> {
+        const STREAMED: &str = "it is a piece of a streamed call; join the pieces first";
+        let call = self.holder(message)?;
+        let sent = given(call, self.layout().arguments);
+        let is_blank = sent.is_none_or(|sent| sent.as_str().is_some_and(|text| text.trim_ascii().is_empty()));
+        let is_set = |key| given(call, key).is_some_and(|flag| flag.as_bool() != Some(false));
+        match self {
+            Envelope::OpenAi if is_blank && given(message, "index").is_some() => Some(STREAMED),
+            Envelope::OpenAiResponses
+                if given(call, "status").is_some_and(|is| is.as_str() != Some("completed")) =>
+            {
+                Some(r#"its "status" is not "completed", so its arguments may be unfinished"#)
+            }
+            Envelope::Anthropic if is_set("partial_json") => Some(STREAMED),
+            Envelope::Gemini
+                if ["willContinue", "will_continue", "partialArgs", "partial_args"]
+                    .into_iter()
+                    .any(is_set) =>
+            {
+                Some(STREAMED)
+            }
+            Envelope::Bedrock if is_blank => Some(STREAMED),
+            Envelope::Bedrock
+                if given(call, "type").and_then(|kind| kind.as_str()) == Some("server_tool_use") =>
+            {
+                Some("the provider runs this tool itself")
+            }
+            _ => None,
+        }
+    }
+
+    /// The call in a message.
+    pub fn open<'c>(self, message: Item<'c>, unpacked: &'c mut Unpacked) -> Result<Call<'c>, Refusal> {
         let layout = self.layout();
         let not_a_call =
             |cause| Refusal::new(RefusalCode::InvalidRequest, format!("This is not one tool call: {cause}."));
@@ -71,6 +140,9 @@ impl Envelope {
         {
             return Err(not_a_call(format!("its {} is not {}", quoted(key), quoted(wanted))));
         }
+        if let Some(cause) = self.shortcoming(message) {
+            return Err(not_a_call(cause.into()));
+        }
         let tool = self.tool(message).ok_or_else(|| {
             let within = layout.holder.map(|holder| format!(" under {}", quoted(holder))).unwrap_or_default();
             not_a_call(format!(
@@ -78,13 +150,23 @@ impl Envelope {
                 quoted(layout.name)
             ))
         })?;
+        let tool = match tool {
+            Cow::Borrowed(name) => name,
+            Cow::Owned(name) => {
+                unpacked.name = name;
+                &unpacked.name
+            }
+        };
         let is_openai = matches!(self, Envelope::OpenAi | Envelope::OpenAiResponses);
         let sent = self.holder(message).and_then(|holder| holder.get(layout.arguments));
         let arguments = match sent.map(|sent| (sent, sent.as_str())) {
             Some((_, Some(text))) if text.trim_ascii().is_empty() => None,
-            Some((_, Some(json))) if is_openai => {
-                Some(tape.read_str(json, Format::Json).map_err(|error| Refusal::malformed(&error))?)
-            }
+            Some((_, Some(json))) if is_openai => Some(
+                unpacked
+                    .arguments
+                    .read_str(json, Format::Json)
+                    .map_err(|error| Refusal::malformed(&error))?,
+            ),
             sent => sent.map(|(sent, _)| sent),
         };
         let arguments = arguments.filter(|arguments| arguments.kind() != Kind::Null);
@@ -95,26 +177,47 @@ impl Envelope {
     /// it could be read.
     pub fn reply(self, message: Option<Item<'_>>, refusal: &Refusal) -> Option<String> {
         let id = |key| message.and_then(|message| message.get(key)).map_or("null".into(), |id| id.to_json());
+        let call = message.and_then(|message| self.holder(message));
+        let inner_id = |key| call.and_then(|call| given(call, key)).map(|id| id.to_json());
+        let name = json_string(message.and_then(|message| self.own_name(message)).unwrap_or_default());
+        let namespace = message.and_then(|message| self.namespace(message));
+        let namespace = namespace.map(|(key, namespace)| format!(r#","{key}":{}"#, namespace.to_json()));
         let text = json_string(&refusal.to_string());
         Some(match self {
             Envelope::Plain | Envelope::Hook => return None,
-            Envelope::Mcp => {
-                let is_stateless =
-                    message.and_then(|message| self.holder(message)).is_some_and(is_stateless_mcp);
-                mcp_refusal(&id("id"), is_stateless, refusal)
-            }
+            Envelope::Mcp => mcp_refusal(&id("id"), call.is_some_and(is_stateless_mcp), refusal),
             Envelope::OpenAi => format!(r#"{{"role":"tool","tool_call_id":{},"content":{text}}}"#, id("id")),
             Envelope::OpenAiResponses => {
-                format!(r#"{{"type":"function_call_output","call_id":{},"output":{text}}}"#, id("call_id"))
+                let names =
+                    namespace.map(|namespace| format!(r#","name":{name}{namespace}"#)).unwrap_or_default();
+                format!(
+                    r#"{{"type":"function_call_output","call_id":{}{names},"output":{text}}}"#,
+                    id("call_id")
+                )
             }
             Envelope::Anthropic => {
+                let (id, namespace) = (id("id"), namespace.unwrap_or_default());
                 format!(
-                    r#"{{"type":"tool_result","tool_use_id":{},"content":{text},"is_error":true}}"#,
-                    id("id")
+                    r#"{{"type":"tool_result","tool_use_id":{id}{namespace},"content":{text},"is_error":true}}"#
+                )
+            }
+            Envelope::Gemini => {
+                let id = inner_id("id").map(|id| format!(r#""id":{id},"#)).unwrap_or_default();
+                format!(r#"{{"functionResponse":{{{id}"name":{name},"response":{{"error":{text}}}}}}}"#)
+            }
+            Envelope::Bedrock => {
+                let id = inner_id("toolUseId").unwrap_or("null".into());
+                format!(
+                    r#"{{"toolResult":{{"toolUseId":{id},"content":[{{"text":{text}}}],"status":"error"}}}}"#
                 )
             }
         })
     }
+}
+
+/// SDKs write a field that is not set as null.
+fn given<'m>(object: Item<'m>, key: &str) -> Option<Item<'m>> {
+    object.get(key).filter(|value| value.kind() != Kind::Null)
 }
 
 /// Whether a request with these `params` is of the era that has no handshake.

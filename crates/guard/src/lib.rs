@@ -39,7 +39,7 @@ pub use arguments::Scratch;
 pub use audit::{Audit, AuditKey, Fate, Receipt};
 pub use caller::Caller;
 pub use decision::{Approval, Call, Decision, Refusal, RefusalCode, Vetted};
-pub use envelope::{Envelope, is_stateless_mcp, json_string, mcp_failure, mcp_refusal};
+pub use envelope::{Envelope, Unpacked, is_stateless_mcp, json_string, mcp_failure, mcp_refusal};
 pub use gate::Gate;
 pub use principal::{Principal, PrincipalFields};
 pub use rate::Buckets;

@@ -1,6 +1,8 @@
 //! The tools as a model is told of them.
 
-use aontu_eval::{Text, nearest};
+use std::sync::Arc;
+
+use aontu_eval::{Text, Value, nearest};
 use aontu_jsonschema::{Entry, Json, Target, value_at};
 
 use crate::{Registry, Session, SideEffect, Tool, quoted};
@@ -17,13 +19,19 @@ impl Registry {
         tools.filter_map(|tool| self.tool_entry(tool, Target::MCP).ok()).map(|entry| entry.json).collect()
     }
 
-    /// A list that is fit to hand to a provider, for one role or with every tool.
-    /// The errors and warnings are sentences, each of which names its tool.
-    pub fn export_tools(&self, target: Target, role: Option<&str>) -> Result<Entry, Vec<String>> {
+    /// A list that is fit to hand to a provider, for one role or with every tool that some session may call, and
+    /// warnings. They and the errors are sentences.
+    pub fn export_tools(
+        &self,
+        target: Target,
+        role: Option<&str>,
+    ) -> Result<(Json, Vec<String>), Vec<String>> {
         let (mut entries, mut warnings, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-        for tool in
-            self.in_written_order().into_iter().filter(|tool| role.is_none() || tool.admits_role(role))
-        {
+        let is_callable = |tool: &&Tool| match role {
+            Some(_) => tool.admits_role(role),
+            None => !tool.is_withdrawn(),
+        };
+        for tool in self.in_written_order().into_iter().filter(is_callable) {
             let about = |sentence: String| format!("tool {}: {sentence}", quoted(&tool.name));
             if tool.description.as_ref().is_none_or(|text| text.trim().is_empty()) {
                 errors.push(about("it has no description; give it one under `tools`".into()));
@@ -31,8 +39,8 @@ impl Registry {
             match self.tool_entry(tool, target) {
                 Ok(entry) => {
                     errors.extend(misleading_descriptions(tool, &entry.json).map(about));
-                    warnings.extend(entry.warnings.into_iter().map(about));
-                    entries.push(entry.json);
+                    warnings.extend(entry.warnings.iter().cloned().map(about));
+                    entries.push(entry);
                 }
                 Err(error) => errors.push(about(error)),
             }
@@ -44,13 +52,15 @@ impl Registry {
         {
             warnings.push(format!("no tool lists the role {}; did you mean {}?", quoted(role), quoted(near)));
         }
-        if errors.is_empty() { Ok(Entry { json: Json::List(entries), warnings }) } else { Err(errors) }
+        match target.list(entries) {
+            Ok(list) if errors.is_empty() => Ok((list, warnings)),
+            list => Err([errors, list.err().unwrap_or_default()].concat()),
+        }
     }
 
     /// One tool in the target's shape, without the arguments that the session fills.
     pub fn tool_entry(&self, tool: &Tool, target: Target) -> Result<Entry, String> {
-        let path = ["argschemas", &tool.name].into_iter().map(Into::into).collect();
-        let arguments = value_at(self.model(), &path).map_err(|error| error.to_string())?;
+        let arguments = self.offered(tool)?;
         let withheld: Vec<_> = tool.from_identity.iter().map(|filled| filled.argument.as_str()).collect();
         let hints: &[_] = match tool.side_effect {
             None => &[],
@@ -59,8 +69,23 @@ impl Registry {
             Some(SideEffect::Destructive) => &[("readOnlyHint", false), ("destructiveHint", true)],
         };
         let (name, description) = (&tool.name, tool.description.as_deref());
-        aontu_jsonschema::Tool { name, description, arguments: &arguments, withheld: &withheld, hints }
+        let policy = self.policy_of(tool);
+        aontu_jsonschema::Tool { name, description, arguments, withheld: &withheld, hints, policy }
             .entry(target)
+    }
+
+    /// The schema that a model is told of: that of the arguments, with each rule that reads the call unsettled.
+    pub(crate) fn offered<'t>(&self, tool: &'t Tool) -> Result<&'t Arc<Value>, String> {
+        let offered = tool.offered.get_or_init(|| {
+            let path = ["argschemas", &tool.name].into_iter().map(Into::into).collect();
+            value_at(self.model(), &path).map_err(|error| error.to_string())
+        });
+        offered.as_ref().map_err(String::clone)
+    }
+
+    /// The tool's entry under `tools`.
+    pub fn policy_of(&self, tool: &Tool) -> Option<&Value> {
+        Some(self.model().root().child(&"tools".into())?.child(&tool.name.as_str().into())?)
     }
 
     fn in_written_order(&self) -> Vec<&Tool> {

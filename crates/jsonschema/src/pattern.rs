@@ -34,9 +34,94 @@ const SPELLINGS: [Spelling; 11] = [
     Spelling { in_class: true, ecmascript: r"\x00-\x08\x0e-\x1f!-\u{10ffff}", language: r"\S" },
 ];
 
+/// What Python, Go and Rust write, and ECMAScript would refuse or misread.
+const BORROWED: [(bool, &str, &str); 16] = [
+    (false, "(?P<", "(?<"),
+    (false, r"\Z", "$"),
+    (true, "[:alnum:]", "0-9A-Za-z"),
+    (true, "[:alpha:]", "A-Za-z"),
+    (true, "[:ascii:]", r"\x00-\x7f"),
+    (true, "[:blank:]", r"\t\x20"),
+    (true, "[:cntrl:]", r"\x00-\x1f\x7f"),
+    (true, "[:digit:]", "0-9"),
+    (true, "[:graph:]", "!-~"),
+    (true, "[:lower:]", "a-z"),
+    (true, "[:print:]", " -~"),
+    (true, "[:punct:]", r"!-/:-@\[-`{-~"),
+    (true, "[:space:]", r"\t-\r\x20"),
+    (true, "[:upper:]", "A-Z"),
+    (true, "[:word:]", r"\w"),
+    (true, "[:xdigit:]", "0-9A-Fa-f"),
+];
+
 pub fn from_ecmascript(source: &str) -> String {
+    let (flags, source) = leading_flags(source);
+    let dot = flags.contains('s').then_some((false, ".", r"[\s\S]"));
     // Only what differs is rewritten: an author's own `[^\n]` means the same in both.
-    respell(source, SPELLINGS[..6].iter().map(|s| (s.in_class, s.ecmascript, s.language)))
+    let differing = SPELLINGS[..6].iter().map(|s| (s.in_class, s.ecmascript, s.language));
+    let source = respell(&source, dot.into_iter().chain(differing).chain(BORROWED));
+    if flags.contains('i') { format!("(?i:{source})") } else { source }
+}
+
+/// The letters of a `(?i)` that stands first or directly after `^`, and the pattern without it.
+fn leading_flags(source: &str) -> (&str, String) {
+    let (anchor, rest) = source.split_at(usize::from(source.starts_with('^')));
+    match rest.strip_prefix("(?").and_then(|rest| rest.split_once(')')) {
+        Some((flags, rest)) if !flags.is_empty() && flags.chars().all(|flag| "isu".contains(flag)) => {
+            (flags, format!("{anchor}{rest}"))
+        }
+        _ => ("", source.to_owned()),
+    }
+}
+
+/// Whether a valid pattern keeps to the syntax that ECMAScript with its `u` flag, Python and Rust all take.
+/// `more_escapes` are letters that may follow a backslash too.
+pub fn is_portable(source: &str, more_escapes: &str) -> bool {
+    let (mut rest, mut in_class) = (source, false);
+    let is_set =
+        |text: &str| text.strip_prefix('\\').is_some_and(|text| text.starts_with(|c| "dDsSwWpP".contains(c)));
+    while let Some(first) = rest.chars().next() {
+        let before = rest;
+        rest = &rest[first.len_utf8()..];
+        let is_taken = match first {
+            '\\' => {
+                let escaped = rest.chars().next().unwrap_or_default();
+                rest = &rest[rest.ceil_char_boundary(1)..];
+                if matches!(escaped, 'p' | 'P') {
+                    rest = rest.split_once('}').map_or(rest, |(_, rest)| rest);
+                }
+                let starts_range = in_class && rest.starts_with('-') && !rest.starts_with("-]");
+                let is_half_a_pair =
+                    rest.get(..2).is_some_and(|high| ("d8".."e0").contains(&&*high.to_lowercase()));
+                match escaped {
+                    _ if is_set(before) && starts_range => false,
+                    'u' => !rest.starts_with('{') && !is_half_a_pair,
+                    '-' => in_class,
+                    'b' | 'B' => !in_class,
+                    _ => r"dDsSwWtnrfvx^$\.*+?()[]{}|/".contains(escaped) || more_escapes.contains(escaped),
+                }
+            }
+            '[' => {
+                !std::mem::replace(&mut in_class, true) && !rest.starts_with(']') && !rest.starts_with("^]")
+            }
+            ']' => std::mem::take(&mut in_class),
+            // Rust reads a doubled one as an operator on sets.
+            '-' | '&' | '~' | '|' if in_class => !(rest.starts_with(first) || (first == '-' && is_set(rest))),
+            _ if in_class => true,
+            '(' => !rest.starts_with('?') || rest.starts_with("?:"),
+            '{' => {
+                let after = rest.trim_start_matches(|c: char| c.is_ascii_digit() || c == ',');
+                let is_count = after.len() < rest.len() && after.starts_with('}');
+                rest = after.strip_prefix('}').unwrap_or(after);
+                is_count
+            }
+            other => other != '}',
+        };
+        if !is_taken {
+            return false;
+        }
+    }
+    true
 }
 
 pub fn to_ecmascript(source: &str) -> String {
@@ -55,7 +140,7 @@ fn respell<'t>(source: &str, table: impl Iterator<Item = (bool, &'t str, &'t str
         } else {
             let (token, tail) = rest.split_at(rest.ceil_char_boundary(if first == '\\' { 2 } else { 1 }));
             // A hyphen beside a set is itself, but beside the set's members it would make a range.
-            let beside_set = after_set || tail.starts_with(r"\s") || tail.starts_with(r"\S");
+            let beside_set = after_set || [r"\s", r"\S", "[:"].iter().any(|set| tail.starts_with(set));
             out.push_str(if in_class && first == '-' && beside_set { r"\-" } else { token });
             in_class = if in_class { first != ']' } else { first == '[' };
             rest = tail;

@@ -2,8 +2,8 @@
 
 use std::io::{ErrorKind, Read, Write};
 
-use aontu_data::{Item, Tape};
-use aontu_guard::{Envelope, RefusalCode, Session};
+use aontu_data::Item;
+use aontu_guard::{Envelope, RefusalCode, Session, Unpacked};
 use aontu_jsonschema::Json;
 use aontu_mcp::{Called, Tools};
 
@@ -34,8 +34,8 @@ pub fn serve_stdio(
 
 impl Operations {
     fn run(&self, message: Item<'_>) -> Answer {
-        let mut tape = Tape::default();
-        let call = Envelope::Mcp.open(message, &mut tape);
+        let mut unpacked = Unpacked::default();
+        let call = Envelope::Mcp.open(message, &mut unpacked);
         let call = call.map_err(|refusal| self.service.refuse(None, refusal.code, refusal.message))?;
         let request = Request { name: call.tool, kind: None, arguments: call.arguments };
         self.service.database.run(self.service.admit(&self.session, request)?)
@@ -53,7 +53,14 @@ impl Tools for Operations {
             name.and_then(|name| self.service.registry.tool(name)).is_some_and(|tool| !tool.sql.is_empty())
         };
         let callable = self.service.registry.tool_list(&self.session);
-        callable.items().iter().filter(is_served).cloned().collect::<Json>().to_string()
+        // A client refuses a result that is only text from a tool with an output schema, and no call here is a task.
+        let served = callable.items().iter().filter(is_served).filter_map(Json::as_object).cloned().map(
+            |mut entry| {
+                entry.retain(|key, _| key != "outputSchema" && key != "execution");
+                entry
+            },
+        );
+        served.collect::<Json>().to_string()
     }
 
     fn call(&mut self, message: Item<'_>) -> Called {

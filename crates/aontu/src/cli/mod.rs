@@ -2,6 +2,7 @@
 
 mod documents;
 mod door;
+mod drift;
 mod frames;
 mod importing;
 mod reply;

@@ -1,9 +1,9 @@
 //! Asking a stdio MCP server for its tools.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,12 +15,17 @@ use super::VERSION;
 
 const LINE_LIMIT: usize = 16 << 20;
 const PAGE_LIMIT: usize = 10_000;
+const PRINTED_LINES: usize = 20;
 /// How long a server may take to exit once its input is closed.
 const GRACE: Duration = Duration::from_secs(1);
 
 /// Runs the server and returns every page of its tools as one JSON array. The error is a sentence.
 pub fn list(program: &OsString, arguments: &[OsString], timeout: Duration) -> Result<String, String> {
     let mut server = Server::start(program, arguments, timeout)?;
+    pages(&mut server).map_err(|failure| server.with_last_words(failure))
+}
+
+fn pages(server: &mut Server) -> Result<String, String> {
     let mut params = server.open()?;
     let (mut tools, mut cursors, mut tape) = (String::from("["), HashSet::new(), Tape::default());
     loop {
@@ -32,7 +37,10 @@ pub fn list(program: &OsString, arguments: &[OsString], timeout: Duration) -> Re
             tools.extend((tools.len() > 1).then_some(','));
             tool.write_json(&mut tools);
         }
-        let Some(cursor) = page.get("nextCursor").filter(|cursor| cursor.kind() != Kind::Null) else {
+        let Some(cursor) = page
+            .get("nextCursor")
+            .filter(|cursor| cursor.kind() != Kind::Null && cursor.as_str() != Some(""))
+        else {
             return Ok(tools + "]");
         };
         let cursor = cursor.as_str().ok_or("the server gave a cursor that is no string")?;
@@ -56,6 +64,10 @@ struct Server {
     lines: Receiver<Vec<u8>>,
     timeout: Duration,
     last_id: i64,
+    /// Its error for `initialize`, which is no failure if it then lists its tools.
+    refusal: Option<String>,
+    /// The last lines of its output that were not JSON.
+    printed: VecDeque<String>,
 }
 
 impl Server {
@@ -70,7 +82,15 @@ impl Server {
             });
             thread::spawn(move || read_lines(stdout, &sender));
         }
-        Ok(Server { child, input: Some(input), lines, timeout, last_id: 0 })
+        Ok(Server {
+            child,
+            input: Some(input),
+            lines,
+            timeout,
+            last_id: 0,
+            refusal: None,
+            printed: VecDeque::new(),
+        })
     }
 
     /// Returns the parameters that each request needs. The handshake comes first because every server
@@ -78,7 +98,8 @@ impl Server {
     fn open(&mut self) -> Result<Json, String> {
         let client = json!({"name": "aontu", "version": VERSION});
         let hello = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client});
-        if self.request("initialize", &hello)?.is_ok() {
+        self.refusal = self.request("initialize", &hello)?.err();
+        if self.refusal.is_none() {
             self.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}).to_string());
             return Ok(json!({}));
         }
@@ -87,6 +108,26 @@ impl Server {
             "io.modelcontextprotocol/clientCapabilities": {},
             "io.modelcontextprotocol/clientInfo": client,
         }}))
+    }
+
+    /// Adds what the server itself said. Its standard error has gone straight to ours.
+    fn with_last_words(&mut self, mut failure: String) -> String {
+        if let Some(status) = self.close().filter(|status| !status.success()) {
+            failure += &format!(" ({status})");
+        }
+        if let Some(refusal) = &self.refusal {
+            failure += &format!("\n  it answered initialize with: {refusal}");
+        }
+        self.printed.iter().fold(failure, |failure, line| format!("{failure}\n  it printed: {line}"))
+    }
+
+    /// Ends its input, and gives its status if it then exits.
+    fn close(&mut self) -> Option<ExitStatus> {
+        let (grace, closed) = (self.input.take().map_or(Duration::ZERO, |_| GRACE), Instant::now());
+        while matches!(self.child.try_wait(), Ok(None)) && closed.elapsed() < grace {
+            thread::sleep(Duration::from_millis(1));
+        }
+        self.child.try_wait().ok().flatten()
     }
 
     /// A server that has gone shows as the end of its output.
@@ -121,7 +162,13 @@ impl Server {
                     return Err(format!("the server sent bad JSON: {error}"));
                 }
                 // Many servers print a banner where they should not.
-                Err(_) => continue,
+                Err(_) => {
+                    self.printed.drain(..self.printed.len().saturating_sub(PRINTED_LINES - 1));
+                    self.printed.push_back(
+                        String::from_utf8_lossy(line.trim_ascii_end()).chars().take(500).collect(),
+                    );
+                    continue;
+                }
             };
             let Some(id) = message.get("id") else { continue };
             if let Some(asked) = message.get("method") {
@@ -140,11 +187,7 @@ impl Server {
 
 impl Drop for Server {
     fn drop(&mut self) {
-        self.input = None;
-        let closed = Instant::now();
-        while matches!(self.child.try_wait(), Ok(None)) && closed.elapsed() < GRACE {
-            thread::sleep(Duration::from_millis(1));
-        }
+        self.close();
         // Killing fails only if it has already exited.
         let _ = self.child.kill();
         let _ = self.child.wait();

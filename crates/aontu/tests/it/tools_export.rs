@@ -1,3 +1,5 @@
+use serde_json::json;
+
 use crate::support::{Folder, Run};
 
 const REGISTRY: &str = r#"
@@ -62,4 +64,50 @@ fn check_fails_only_on_another_list() {
     assert_eq!(check(), 0);
     folder.write("r.aon", &REGISTRY.replace("order: integer}", "order: integer & min(1)}"));
     assert_eq!(check(), 1);
+}
+
+fn registry(tools: usize, arguments: &str) -> Folder {
+    let tool = |n| format!("argschemas: t{n}: close({arguments})\ntools: t{n}: description: Does\n");
+    Folder::with(&[("r.aon", &(0..tools).map(tool).collect::<String>())])
+}
+
+#[test]
+fn a_list_past_a_requests_limits_is_an_error() {
+    for (flags, most, arguments, limit) in [
+        (&["openai"][..], 128, "{}", "128 tools"),
+        (&["gemini"], 512, "{}", "512 tools"),
+        (&["anthropic", "--strict"], 20, "{}", "20 strict tools"),
+        (&["anthropic", "--strict"], 12, "{a?: {b?: string}}", "24 optional"),
+        (&["bedrock", "--strict"], 16, "{a: string | null}", "16 union"),
+    ] {
+        assert_eq!(export(&registry(most, arguments), flags).exit, 0, "{limit}");
+        let run = export(&registry(most + 1, arguments), flags);
+        assert!(run.exit == 4 && run.stderr.contains(limit), "{run:?}");
+    }
+    assert_eq!(export(&registry(21, "{}"), &["anthropic"]).exit, 0);
+}
+
+#[test]
+fn each_provider_gets_its_own_shape() {
+    let folder = registry(1, "{}");
+    let schema = json!({"type": "object", "properties": {}, "additionalProperties": false});
+    let declaration = json!({"name": "t0", "description": "Does", "parametersJsonSchema": schema});
+    assert_eq!(export(&folder, &["gemini"]).json(), json!([declaration]));
+    let specification = json!({"name": "t0", "description": "Does", "inputSchema": {"json": schema}});
+    assert_eq!(export(&folder, &["bedrock"]).json(), json!([{"toolSpec": specification}]));
+    folder.write("r.aon", &folder.read("r.aon").replace("t0", "\"crm.find\""));
+    let namespace = &export(&folder, &["openai-responses"]).json()[0];
+    assert_eq!(
+        [&namespace["type"], &namespace["name"], &namespace["tools"][0]["name"]],
+        ["namespace", "crm", "find"]
+    );
+    assert_eq!(["openai", "bedrock", "gemini"].map(|target| export(&folder, &[target]).exit), [4, 4, 0]);
+}
+
+#[test]
+fn a_computed_argument_is_not_required() {
+    let arguments = "{n: integer, sum: add(.n, 1), size: match(.n, 1, one, many), copy: .n, high: min(.n)
+                      typed: match(.n, 1, string, integer & min(0))}";
+    let list = export(&registry(1, arguments), &["mcp"]).json();
+    assert_eq!(list[0]["inputSchema"]["required"], json!(["n", "copy", "high", "typed"]));
 }

@@ -69,6 +69,7 @@ pub struct Tool {
     /// `guard.<name>` exists.
     pub is_guarded: bool,
     pub(crate) checkers: OnceLock<Option<Box<Checkers>>>,
+    pub(crate) offered: OnceLock<Result<Arc<Value>, String>>,
     pub(crate) bucket_key: OnceLock<u128>,
 }
 

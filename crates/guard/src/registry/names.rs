@@ -7,17 +7,20 @@ use super::read::Mistakes;
 use super::spelling;
 use crate::quoted;
 
-const TOOL_FIELDS: [&str; 9] = [
+const TOOL_FIELDS: [&str; 10] = [
     "allowed_roles",
     "description",
     "from_identity",
     "min_changes",
     "rate_limit",
     "requires_approval",
+    "shut",
     "side_effect",
     "sql",
     "timeout_ms",
 ];
+/// These only go into the tool list, so at the root they are the author's own.
+const LISTED_FIELDS: [&str; 4] = ["execution", "mcp_headers", "output_schema", "title"];
 /// The fields whose loss lets a call through.
 const RESTRICTIONS: [&str; 4] = ["allowed_roles", "from_identity", "rate_limit", "requires_approval"];
 const SECTIONS: [&str; 3] = ["argschemas", "tools", "guard"];
@@ -46,7 +49,8 @@ impl Mistakes {
     }
 
     pub(super) fn keys_of_a_policy(&mut self, at: &At<'_>, entry: &Map, tool: &Field) {
-        let is_unknown = |field: &&Field| !TOOL_FIELDS.contains(&&*field.key) && !field.key.starts_with(OWN);
+        let is_known = |key: &str| TOOL_FIELDS.contains(&key) || LISTED_FIELDS.contains(&key);
+        let is_unknown = |field: &&Field| !is_known(&field.key) && !field.key.starts_with(OWN);
         for field in entry.fields.iter().filter(is_unknown) {
             let meant = spelling::meant(&field.key, &TOOL_FIELDS, |name| at.field(entry, name).is_some());
             if let Some(meant) = meant.filter(|_| !is_unset(field)) {

@@ -122,13 +122,18 @@ fn tool(
     let field = |key| entry.as_ref().and_then(|(at, map)| at.field(map, key));
     let from_identity =
         field("from_identity").and_then(|at| mistakes.note(from_identity(&at, &schema.value)));
+    // These are only passed on, by the tool list.
+    field("title").and_then(|at| mistakes.note(at.text()));
+    for at in ["execution", "mcp_headers", "output_schema"].into_iter().filter_map(field) {
+        mistakes.note(at.map());
+    }
+    let roles = entry.as_ref().and_then(|(at, map)| mistakes.note(names(model, at, map, "allowed_roles"))?);
+    let is_shut = field("shut").and_then(|at| mistakes.note(at.flag())).unwrap_or(false);
     Tool {
         name: schema.key.clone(),
         description: field("description").and_then(|at| mistakes.note(at.text())),
         side_effect: field("side_effect").and_then(|at| mistakes.note(side_effect(&at))),
-        allowed_roles: entry
-            .as_ref()
-            .and_then(|(at, map)| mistakes.note(names(model, at, map, "allowed_roles"))?),
+        allowed_roles: if is_shut { Some(Vec::new()) } else { roles },
         requires_approval: field("requires_approval")
             .and_then(|at| mistakes.note(at.flag()))
             .unwrap_or(false),
@@ -142,6 +147,7 @@ fn tool(
         site: schema.site,
         is_guarded,
         checkers: OnceLock::new(),
+        offered: OnceLock::new(),
         bucket_key: OnceLock::new(),
     }
 }

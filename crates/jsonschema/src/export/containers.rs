@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use aontu_eval::{Check, Map, Rule, Shape, Step, Value};
 
-use super::{Exporter, Subject, all_of, conjoin, may_be, nothing, push_all_of, selection, typed};
+use super::{
+    Exporter, Subject, all_of, conjoin, may_be, may_be_left_out, nothing, push_all_of, selection, typed,
+};
 use crate::json::{Json, Object, object};
 
 /// `members` or `rest`.
@@ -50,7 +52,7 @@ impl Exporter {
                 continue;
             }
             properties.insert(field.key.to_string(), self.member(field.key.as_str(), &field.value).into());
-            let is_filled = as_sent && !self.in_condition && fills_itself(&field.value);
+            let is_filled = as_sent && !self.in_condition && may_be_left_out(field);
             if !field.optional && !is_filled && !matches!(field.value.shape, Shape::Absent) {
                 required.push(field.key.as_str());
             }
@@ -172,18 +174,4 @@ fn add_members(schema: &mut Object, keyword: &str, members: Object) {
 
 fn false_if_nothing(schema: Object) -> Json {
     if schema == nothing() { false.into() } else { schema.into() }
-}
-
-/// Whether defaults supply all of a value that the caller leaves out.
-fn fills_itself(value: &Value) -> bool {
-    match &value.shape {
-        Shape::Choice(choice) => choice.default().is_some(),
-        Shape::Map(map) => {
-            let mut required = map.fields.iter().filter(|field| !field.optional).peekable();
-            required.peek().is_some()
-                && value.checks.is_empty()
-                && required.all(|field| fills_itself(&field.value))
-        }
-        _ => false,
-    }
 }

@@ -1,5 +1,6 @@
 //! An evaluated value as JSON Schema 2020-12.
 
+mod absence;
 mod atoms;
 mod conditions;
 mod containers;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use aontu_eval::{Choice, Error, Kind, Leaf, Model, Path, Scalar, Shape, Step, Value};
 
+pub use self::absence::may_be_left_out;
 use crate::json::{Json, Object, object};
 
 const DIALECT: &str = "https://json-schema.org/draft/2020-12/schema";
@@ -404,7 +406,7 @@ fn literal(scalar: &Scalar) -> Json {
 }
 
 /// The value as plain data, if that is what it generates.
-fn data(value: &Value) -> Option<Json> {
+pub(crate) fn data(value: &Value) -> Option<Json> {
     let mut tape = aontu_data::Tape::default();
     let text = value.generate(&Path::default(), aontu_eval::Layout::Compact).ok()?;
     Some(tape.read_str(&text, aontu_data::Format::Json).ok()?.into())

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use aontu_data::Item;
+use aontu_data::{Item, Kind};
 use fluent_uri::{Iri, IriRef};
 use percent_encoding::percent_decode_str;
 
@@ -19,6 +19,8 @@ pub enum Dialect {
     Draft7,
     Draft2019,
     Draft2020,
+    /// 2020-12, known by the capitals of its root's `type`.
+    Gemini,
 }
 
 pub struct Document<'a> {
@@ -61,20 +63,28 @@ impl<'a> Place<'a> {
 
     /// A keyword's value, unless the dialect ignores it.
     pub fn get(&self, keyword: &str) -> Option<Item<'a>> {
-        self.item
-            .get(keyword)
-            .filter(|_| self.dialect.knows(keyword) && (keyword == "$ref" || !self.is_only_reference()))
+        self.item.get(keyword).filter(|value| self.heeds(keyword, *value))
+    }
+
+    pub fn heeds(&self, keyword: &str, value: Item) -> bool {
+        // Go and Python write a keyword that is not set as null. Under `type`, YAML's null is a slip for "null".
+        let is_unset =
+            value.kind() == Kind::Null && !matches!(keyword, "const" | "type") && !keyword.starts_with('$');
+        !is_unset && self.dialect.knows(keyword) && (keyword == "$ref" || !self.is_only_reference())
     }
 
     /// Up to draft-07, `$ref` stands in place of the schema that holds it.
-    pub fn is_only_reference(&self) -> bool {
+    fn is_only_reference(&self) -> bool {
         self.dialect <= Dialect::Draft7 && self.item.get("$ref").is_some()
     }
 }
 
 impl Dialect {
     fn declared(schema: Item) -> Outcome<Option<Dialect>> {
-        let Some(uri) = schema.get("$schema") else { return Ok(None) };
+        let Some(uri) = schema.get("$schema") else {
+            let is_gemini = schema.get("type").and_then(|name| name.as_str()) == Some("OBJECT");
+            return Ok(is_gemini.then_some(Dialect::Gemini));
+        };
         let name = uri.as_str().and_then(|uri| uri.trim_end_matches('#').split_once("://json-schema.org/"));
         Ok(Some(match name.map(|(_, name)| name) {
             Some("draft-04/schema") => Dialect::Draft4,
@@ -87,7 +97,7 @@ impl Dialect {
     }
 
     /// False for a keyword of another draft.
-    pub fn knows(self, keyword: &str) -> bool {
+    fn knows(self, keyword: &str) -> bool {
         match keyword {
             "const" | "contains" | "propertyNames" => self >= Dialect::Draft6,
             "if" | "then" | "else" => self >= Dialect::Draft7,
@@ -98,7 +108,7 @@ impl Dialect {
             | "unevaluatedItems"
             | "unevaluatedProperties" => self >= Dialect::Draft2019,
             "$recursiveRef" => self == Dialect::Draft2019,
-            "prefixItems" | "$dynamicRef" => self == Dialect::Draft2020,
+            "prefixItems" | "$dynamicRef" => self >= Dialect::Draft2020,
             _ => true,
         }
     }

@@ -4,7 +4,7 @@ use std::ops::{BitAnd, BitOr};
 use std::rc::Rc;
 
 use aontu_data::{Datum, Decimal, Item};
-use aontu_eval::Pattern;
+use aontu_eval::{Pattern, StringFormat};
 use indexmap::IndexMap;
 
 use super::range::Range;
@@ -50,6 +50,9 @@ pub struct Plain<'a> {
     pub multiples: Vec<Decimal>,
     pub characters: Range,
     pub patterns: Vec<Pattern>,
+    /// A string may match none of these.
+    pub refused_patterns: Vec<Pattern>,
+    pub formats: Vec<StringFormat>,
     pub list: List,
     pub map: Map<'a>,
     /// Conditions on values of every kind.
@@ -223,6 +226,8 @@ impl<'a> Plain<'a> {
             && self.multiples.is_empty()
             && self.characters.is_unbounded()
             && self.patterns.is_empty()
+            && self.refused_patterns.is_empty()
+            && self.formats.is_empty()
     }
 
     /// Whether a scalar passes all but `values` and the conditions.
@@ -236,6 +241,8 @@ impl<'a> Plain<'a> {
                 Datum::Text(text) => {
                     self.characters.admits_count(text.chars().count())
                         && self.patterns.iter().all(|pattern| pattern.is_match(text))
+                        && !self.refused_patterns.iter().any(|pattern| pattern.is_match(text))
+                        && self.formats.iter().all(|format| format.admits(text))
                 }
                 Datum::Null | Datum::Bool(_) | Datum::List | Datum::Map => true,
             }

@@ -1,13 +1,13 @@
 //! The values of keywords, and the keywords that hold no subschema.
 
-use aontu_data::{Decimal, Entries, Item, Items, Kind};
-use aontu_eval::Pattern;
+use std::borrow::Cow;
 
-use super::document::Place;
+use aontu_data::{Decimal, Entries, Item, Items, Kind};
+
+use super::document::{Dialect, Place};
 use super::graph::{Kinds, Plain};
 use super::range::{Bound, Range};
 use super::{ImportError, Outcome};
-use crate::pattern;
 
 /// An annotation of the wrong type is dropped, as it never bears on a verdict.
 pub fn is_annotation(keyword: &str, value: Item) -> bool {
@@ -43,9 +43,19 @@ pub fn assertion(plain: &mut Plain, place: &Place, keyword: &str, value: Item) -
         "uniqueItems" => {
             plain.list.unique = value.as_bool().ok_or_else(|| malformed(value, "true or false"))?
         }
-        "pattern" => {
-            let source = value.as_str().ok_or_else(|| malformed(value, "a string"))?;
-            plain.patterns.push(compile(source, keyword, value)?);
+        // Gemini's Python package writes these. Ignored, they would leave the schema looser than it looks.
+        "any_of"
+        | "min_items"
+        | "max_items"
+        | "min_length"
+        | "max_length"
+        | "min_properties"
+        | "max_properties"
+        | "additional_properties"
+        | "ref"
+            if place.dialect == Dialect::Gemini =>
+        {
+            return Err(malformed(value, "spelt as in JSON Schema"));
         }
         _ => {}
     }
@@ -58,13 +68,8 @@ pub fn malformed(value: Item, expected: &str) -> ImportError {
     ImportError::new(value, format!("{keyword} must be {expected}"))
 }
 
-pub fn compile(source: &str, keyword: &str, place: Item) -> Outcome<Pattern> {
-    Pattern::new(&pattern::from_ecmascript(source))
-        .map_err(|cause| ImportError::new(place, format!("`{keyword}` cannot be expressed: {cause}")))
-}
-
 pub fn kinds(value: Item) -> Outcome<Kinds> {
-    let named = |name: Item| match name.as_str() {
+    let named = |name: Item| match name.as_str().map(lower_case_if_capitals).as_deref() {
         Some("null") => Ok(Kinds::NULL),
         Some("boolean") => Ok(Kinds::BOOLEAN),
         Some("integer") => Ok(Kinds::INTEGER),
@@ -80,6 +85,11 @@ pub fn kinds(value: Item) -> Outcome<Kinds> {
         Kind::List => value.items().try_fold(Kinds::NONE, |kinds, name| Ok(kinds | named(name)?)),
         _ => named(value),
     }
+}
+
+/// Gemini's schemas write `STRING`.
+fn lower_case_if_capitals(name: &str) -> Cow<'_, str> {
+    if name.bytes().all(|byte| byte.is_ascii_uppercase()) { name.to_lowercase().into() } else { name.into() }
 }
 
 pub fn number(value: Item) -> Outcome<Decimal> {
@@ -108,7 +118,12 @@ pub fn items(value: Item<'_>) -> Outcome<Items<'_>> {
 }
 
 pub fn entries(value: Item<'_>) -> Outcome<Entries<'_>> {
-    if value.kind() == Kind::Map { Ok(value.entries()) } else { Err(malformed(value, "an object")) }
+    // PHP writes an empty object as `[]`.
+    match value.kind() {
+        Kind::Map => Ok(value.entries()),
+        Kind::List if value.is_empty() => Ok(value.entries()),
+        _ => Err(malformed(value, "an object")),
+    }
 }
 
 pub fn names(value: Item<'_>) -> Outcome<Vec<&str>> {

@@ -32,8 +32,13 @@ pub fn number(value: &Decimal) -> String {
     }
 }
 
-/// `None` if the language cannot hold one of its numbers.
+/// `None` if the language cannot hold one of its numbers, or it is nested too deeply.
 pub fn data(item: Item) -> Option<String> {
+    data_within(item, super::read::MAX_DEPTH)
+}
+
+fn data_within(item: Item, levels: usize) -> Option<String> {
+    let data = |member| data_within(member, levels.checked_sub(1)?);
     Some(match item.datum() {
         Datum::List => format!("[{}]", item.items().map(data).collect::<Option<Vec<_>>>()?.join(", ")),
         Datum::Map => {

@@ -100,8 +100,9 @@ impl<'a> Graph<'a> {
     fn merge(&mut self, mut a: Plain<'a>, b: &Plain<'a>, depth: usize) -> Id {
         for side in [&a, b] {
             let conditions = side.conditions.len() + side.list.conditions.len() + side.map.conditions.len();
-            let atoms = side.values.as_ref().map_or(0, Vec::len) + side.multiples.len() + side.patterns.len();
-            self.spend(conditions + atoms + side.map.fields.len() + side.list.prefix.len());
+            let atoms = side.values.as_ref().map_or(0, Vec::len) + side.multiples.len();
+            let texts = side.patterns.len() + side.refused_patterns.len() + side.formats.len();
+            self.spend(conditions + atoms + texts + side.map.fields.len() + side.list.prefix.len());
         }
         a.kinds = a.kinds & b.kinds;
         match (&mut a.values, &b.values) {
@@ -116,6 +117,8 @@ impl<'a> Graph<'a> {
         a.multiples.extend_from_slice(&b.multiples);
         a.characters.tighten(&b.characters);
         a.patterns.extend_from_slice(&b.patterns);
+        a.refused_patterns.extend_from_slice(&b.refused_patterns);
+        a.formats.extend_from_slice(&b.formats);
         a.conditions.extend_from_slice(&b.conditions);
         self.merge_lists(&mut a.list, &b.list, depth);
         self.merge_maps(&mut a.map, &b.map, depth);

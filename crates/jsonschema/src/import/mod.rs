@@ -12,6 +12,7 @@ mod meet;
 mod print;
 mod range;
 mod read;
+mod strings;
 mod tools;
 mod unevaluated;
 
@@ -21,7 +22,7 @@ use aontu_data::Item;
 
 use self::print::{Aliases, Printer};
 use self::read::Reader;
-pub use self::tools::import_tools;
+pub use self::tools::{Imported, import_tools};
 
 /// What becomes of an object that lists its properties and says nothing of others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
 use aontu_data::Item;
+use aontu_eval::Pattern;
 use aontu_syntax::quote;
 use indexmap::IndexMap;
 
@@ -170,8 +171,10 @@ impl<'g, 'a> Printer<'g, 'a> {
             match kind {
                 Kinds::STRING => {
                     parts.extend(length(&plain.characters));
+                    parts.extend(plain.formats.iter().map(|format| format!("format({})", format.name())));
+                    parts.extend(plain.patterns.iter().map(re));
                     parts.extend(
-                        plain.patterns.iter().map(|pattern| format!("re({})", quote(pattern.source()))),
+                        plain.refused_patterns.iter().map(|pattern| format!("nof(0, {})", re(pattern))),
                     );
                 }
                 Kinds::NUMBER => {
@@ -360,6 +363,10 @@ fn annotated(mut value: String, notes: &[(&str, Item)]) -> String {
         value = format!("deprecate({value})");
     }
     if fields.is_empty() { value } else { format!("meta({value}, {{{}}})", fields.join(", ")) }
+}
+
+fn re(pattern: &Pattern) -> String {
+    format!("re({})", quote(pattern.source()))
 }
 
 fn bounds(range: &Range) -> impl Iterator<Item = String> {

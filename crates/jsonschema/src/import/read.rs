@@ -1,6 +1,6 @@
 //! Keywords to nodes of the graph.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use aontu_data::{Datum, Item, Kind};
 use indexmap::IndexSet;
@@ -10,7 +10,7 @@ use super::graph::{
     ANY, Condition, Definition, Field, Graph, Id, Kinds, List, Listing, Map, NEVER, Node, Plain,
 };
 use super::keyword::{
-    assertion, compile, entries, is_annotation, items, kinds, least, malformed, most, names, number,
+    assertion, entries, is_annotation, items, kinds, least, malformed, most, names, number,
 };
 use super::range::Range;
 use super::{ImportError, Outcome};
@@ -28,14 +28,27 @@ pub struct Reader<'a> {
     done: HashMap<PlaceKey<'a>, Option<Id>>,
     named: HashMap<PlaceKey<'a>, Id>,
     unread: Vec<(usize, Place<'a>)>,
+    /// The schemas that stand directly under `properties`.
+    properties: HashSet<u32>,
+    /// Whether `format` refuses a string, and does not only annotate it.
+    pub asserts_formats: bool,
     depth: usize,
 }
 
 impl<'a> Reader<'a> {
     pub fn new(root: Item<'a>) -> Outcome<Reader<'a>> {
         let graph = Graph::new(500_000 + 4 * root.span().len());
-        let (done, named, unread) = Default::default();
-        Ok(Reader { graph, document: Document::new(root)?, done, named, unread, depth: 0 })
+        let (done, named, unread, properties) = Default::default();
+        Ok(Reader {
+            graph,
+            document: Document::new(root)?,
+            done,
+            named,
+            unread,
+            properties,
+            asserts_formats: false,
+            depth: 0,
+        })
     }
 
     pub fn read_root(&mut self) -> Outcome<Id> {
@@ -130,20 +143,25 @@ impl<'a> Reader<'a> {
     fn keywords(&mut self, place: &Place<'a>) -> Outcome<Id> {
         let mut plain = Box::<Plain>::default();
         let (mut parts, mut notes) = (Vec::new(), Vec::new());
-        let only_reference = place.is_only_reference();
         for (keyword, value) in place.item.entries() {
             if is_annotation(keyword, value) {
                 notes.push((keyword, value));
-            } else if place.dialect.knows(keyword) && (!only_reference || keyword == "$ref") {
+            } else if place.heeds(keyword, value) {
                 assertion(&mut plain, place, keyword, value)?;
                 self.member_applicator(&mut plain, place, keyword, value)?;
                 self.applicator(&mut parts, place, keyword, value)?;
             }
         }
         self.remaining_members(&mut plain, place)?;
+        self.strings(&mut plain, &mut parts, &mut notes, place)?;
         let own = self.graph.plain(*plain);
         parts.extend(self.unevaluated(place)?);
-        let met = self.graph.meet_all(own, &parts);
+        let mut met = self.graph.meet_all(own, &parts);
+        // OpenAPI's spelling. Its generators put it beside `enum` and `$ref` too, and mean "or null" there.
+        if place.item.get("nullable").and_then(|flag| flag.as_bool()) == Some(true) {
+            let null = self.graph.plain(Plain::of(Kinds::NULL));
+            met = self.graph.choice(vec![met, null]);
+        }
         Ok(self.graph.noted(met, notes))
     }
 
@@ -174,10 +192,9 @@ impl<'a> Reader<'a> {
             }
             "properties" => {
                 for (key, schema) in entries(value)? {
-                    plain
-                        .map
-                        .fields
-                        .insert(key, Field { required: false, value: self.subschema(place, schema)? });
+                    self.properties.insert(schema.id());
+                    let required = schema.get("required").and_then(|flag| flag.as_bool()) == Some(true);
+                    plain.map.fields.insert(key, Field { required, value: self.subschema(place, schema)? });
                 }
                 // Below the root, `"properties": {}` is how generators spell a free-form object.
                 if !value.is_empty() || place.item.id() == self.document.root().item.id() {
@@ -237,16 +254,14 @@ impl<'a> Reader<'a> {
             covered.extend((listed != NEVER).then_some(listed));
             map.conditions.push(Condition::Rest { value, covered });
         }
-        for key in place.get("required").map_or(Ok(Vec::new()), names)? {
+        // In draft-03 a property says for itself whether it is required.
+        let may_be_flag =
+            self.properties.contains(&place.item.id()) || place.item.id() == self.document.root().item.id();
+        let required = place.get("required").filter(|names| !(may_be_flag && names.kind() == Kind::Bool));
+        for key in required.map_or(Ok(Vec::new()), names)? {
             map.fields.entry(key).or_insert(Field { required: true, value: map.others }).required = true;
         }
         Ok(())
-    }
-
-    /// The strings that match the key of this member of `patternProperties`.
-    pub fn key_pattern(&mut self, member: Item<'a>) -> Outcome<Id> {
-        let patterns = vec![compile(member.key().as_str().unwrap_or_default(), "patternProperties", member)?];
-        Ok(self.graph.plain(Plain { patterns, ..Plain::of(Kinds::STRING) }))
     }
 
     /// Keywords that give another set for the value itself to be in.

@@ -138,7 +138,7 @@ impl<'a> Reader<'a> {
         let indices = 0..prefix.map_or(0, |prefix| prefix.len() as i64);
         let mut covers: Vec<_> = indices.map(|index| Cover::Member(Datum::Number(index.into()))).collect();
         covers.extend(others.map(|_| Cover::Everything));
-        if let Some(schema) = place.get("contains").filter(|_| place.dialect == Dialect::Draft2020) {
+        if let Some(schema) = place.get("contains").filter(|_| place.dialect >= Dialect::Draft2020) {
             covers.push(Cover::Values(self.subschema(place, schema)?));
         }
         Ok(covers)

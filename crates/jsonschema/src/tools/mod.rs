@@ -1,12 +1,16 @@
-//! One tool as an entry of the list that a model is given.
+//! Tools as the list that a model is given.
 
+mod branches;
 mod limits;
+mod listing;
+mod patterns;
 mod root;
 mod subset;
 
 use std::sync::Arc;
 
 use aontu_eval::Value;
+use indexmap::IndexMap;
 
 use crate::export::export_arguments;
 use crate::json::{Json, Object, object};
@@ -18,12 +22,15 @@ pub enum Provider {
     OpenAi,
     OpenAiResponses,
     Anthropic,
+    Gemini,
+    /// Amazon Bedrock's Converse API.
+    Bedrock,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Target {
     pub provider: Provider,
-    /// Keep to the subset that the provider can hold a model to. MCP has no such mode.
+    /// Keep to the subset that the provider can hold a model to. MCP and Gemini have no such mode.
     pub strict: bool,
 }
 
@@ -35,55 +42,120 @@ pub struct Tool<'t> {
     pub withheld: &'t [&'t str],
     /// MCP's `annotations`.
     pub hints: &'t [(&'t str, bool)],
+    /// Its entry under `tools`, for the rest of what MCP lists.
+    pub policy: Option<&'t Value>,
 }
 
 pub struct Entry {
     pub json: Json,
     /// Where a strict schema keeps the model from sending what the registry admits.
     pub warnings: Vec<String>,
+    namespace: Option<String>,
+    load: limits::Load,
+}
+
+impl Provider {
+    fn name(self) -> &'static str {
+        match self {
+            Provider::Mcp => "MCP",
+            Provider::OpenAi | Provider::OpenAiResponses => "OpenAI",
+            Provider::Anthropic => "Anthropic",
+            Provider::Gemini => "Gemini",
+            Provider::Bedrock => "Bedrock",
+        }
+    }
+
+    fn is_openai(self) -> bool {
+        matches!(self, Provider::OpenAi | Provider::OpenAiResponses)
+    }
 }
 
 impl Target {
     pub const MCP: Target = Target { provider: Provider::Mcp, strict: false };
+
+    /// The entries as the array of one request, or a sentence for each limit that it would break.
+    pub fn list(self, entries: Vec<Entry>) -> Result<Json, Vec<String>> {
+        let loads: Vec<_> = entries.iter().map(|entry| entry.load).collect();
+        let (mut list, mut namespaces) = (Vec::new(), IndexMap::<String, Vec<Json>>::new());
+        for entry in entries {
+            match entry.namespace {
+                Some(namespace) => namespaces.entry(namespace).or_default().push(entry.json),
+                None => list.push(entry.json),
+            }
+        }
+        for (name, tools) in namespaces {
+            let description = Json::Text(format!("The tools of {name}."));
+            let members = [
+                ("type", "namespace".into()),
+                ("name", Json::Text(name)),
+                ("description", description),
+                ("tools", Json::List(tools)),
+            ];
+            list.push(object(members).into());
+        }
+        let broken = limits::check_request(list.len(), &loads, self);
+        if broken.is_empty() { Ok(Json::List(list)) } else { Err(broken) }
+    }
 }
 
 impl Tool<'_> {
     /// The error is a sentence that says what the provider would refuse. MCP refuses nothing.
     pub fn entry(&self, target: Target) -> Result<Entry, String> {
+        let Target { provider, strict } = target;
+        let (namespace, name) = match self.name.split_once('.') {
+            Some((namespace, name)) if provider == Provider::OpenAiResponses => (Some(namespace), name),
+            _ => (None, self.name),
+        };
+        namespace.into_iter().chain([name]).try_for_each(|name| limits::check_name(name, provider))?;
         let mut schema = export_arguments(self.arguments, self.withheld);
-        root::make_object(&mut schema, target.provider);
+        root::make_object(&mut schema, target);
         let warnings = subset::restrict(&mut schema, target);
-        limits::check(self.name, &mut schema, target)?;
-        let mut entry = object([("name", self.name.into())]);
+        patterns::make_portable(&mut schema, provider);
+        let load = limits::check_schema(&mut schema, target)?;
+        let mut entry = object([("name", name.into())]);
         entry.extend(self.description.map(|text| ("description".into(), text.into())));
-        let function = |mut entry: Object, schema: Object| {
-            // Left out, `strict` is on in one API and off in the other.
-            entry.extend(object([("parameters", schema.into()), ("strict", target.strict.into())]));
-            entry
-        };
-        let entry = match target.provider {
+        let (key, schema) = match provider {
             Provider::Mcp => {
-                entry.insert("inputSchema".into(), schema.into());
-                let hints: Object =
-                    self.hints.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-                entry.extend((!hints.is_empty()).then(|| ("annotations".into(), hints.into())));
-                entry
+                self.policy.inspect(|policy| listing::mark_headers(&mut schema, policy));
+                ("inputSchema", schema)
             }
-            Provider::OpenAi => {
-                object([("type", "function".into()), ("function", function(entry, schema).into())])
-            }
-            Provider::OpenAiResponses => {
-                entry.shift_insert(0, "type".into(), "function".into());
-                function(entry, schema)
-            }
-            Provider::Anthropic => {
-                entry.insert("input_schema".into(), schema.into());
-                entry.extend(target.strict.then(|| ("strict".into(), true.into())));
-                entry
-            }
+            Provider::OpenAi | Provider::OpenAiResponses => ("parameters", schema),
+            Provider::Anthropic => ("input_schema", schema),
+            Provider::Gemini => ("parametersJsonSchema", schema),
+            Provider::Bedrock => ("inputSchema", object([("json", schema.into())])),
         };
-        Ok(Entry { json: entry.into(), warnings })
+        entry.insert(key.into(), schema.into());
+        // Left out, `strict` is on in one of OpenAI's APIs and off in the other.
+        if strict || provider.is_openai() {
+            entry.insert("strict".into(), strict.into());
+        }
+        match provider {
+            Provider::Mcp => {
+                entry.extend(self.policy.map(listing::members).unwrap_or_default());
+                if !self.hints.is_empty() {
+                    let hints = self.hints.iter().map(|&(name, value)| (name.into(), value.into()));
+                    entry.insert("annotations".into(), Json::Object(hints.collect()));
+                }
+            }
+            Provider::OpenAi => entry = object([("type", "function".into()), ("function", entry.into())]),
+            Provider::OpenAiResponses => _ = entry.shift_insert(0, "type".into(), "function".into()),
+            Provider::Bedrock => entry = object([("toolSpec", entry.into())]),
+            Provider::Anthropic | Provider::Gemini => {}
+        }
+        Ok(Entry { json: entry.into(), warnings, namespace: namespace.map(str::to_owned), load })
     }
+}
+
+fn has_type(schema: &Object, name: &str) -> bool {
+    schema.get("type").and_then(Json::as_str) == Some(name)
+}
+
+fn lists_properties(schema: &Object) -> bool {
+    schema.get("properties").and_then(Json::as_object).is_some_and(|properties| !properties.is_empty())
+}
+
+fn definitions(root: &Object) -> Object {
+    root.get("$defs").and_then(Json::as_object).cloned().unwrap_or_default()
 }
 
 /// Takes the keywords that are not `kept` out of a schema, and states them in its description.
@@ -109,7 +181,10 @@ fn subschemas<'j>(keyword: &str, value: &'j mut Json) -> Vec<(Option<&'j str>, &
         ("anyOf" | "oneOf" | "allOf" | "prefixItems", Json::List(parts)) => {
             parts.iter_mut().map(|part| (None, part)).collect()
         }
-        ("items" | "additionalProperties" | "contains" | "not" | "if" | "then" | "else", part) => {
+        (
+            "items" | "additionalProperties" | "contains" | "not" | "if" | "then" | "else" | "propertyNames",
+            part,
+        ) => {
             vec![(None, part)]
         }
         _ => Vec::new(),

@@ -1,6 +1,9 @@
 //! Schemas cut down to what each provider's strict mode takes.
 
-use super::{Provider, Target, move_to_description, subschemas};
+use super::branches::{
+    INHERITED, definitions_used, gather_items, gather_properties, has_branch_of_type, inherit,
+};
+use super::{Target, definitions, has_type, lists_properties, move_to_description, subschemas};
 use crate::export::{any_of, describe, nothing, typed};
 use crate::json::{Json, Object, object};
 
@@ -8,16 +11,27 @@ use crate::json::{Json, Object, object};
 const FORMATS: [&str; 9] =
     ["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
 
+/// Past this many subschemas, which is past every provider's limit, no more definitions are copied in.
+const MAX_VISITS: usize = 20_000;
+
 /// Returns a warning for each place where the result admits less than a caller may need.
 pub fn restrict(schema: &mut Object, target: Target) -> Vec<String> {
-    let mut strict =
-        Strict { is_openai: target.provider != Provider::Anthropic, path: Vec::new(), warnings: Vec::new() };
-    match target.provider {
-        Provider::Mcp => {}
-        _ if target.strict => strict.schema(schema),
-        Provider::OpenAi | Provider::OpenAiResponses => give_arrays_items(schema),
-        Provider::Anthropic => {}
+    let is_openai = target.provider.is_openai();
+    if !target.strict {
+        if is_openai {
+            give_arrays_items(schema);
+        }
+        return Vec::new();
     }
+    let mut strict = Strict {
+        is_openai,
+        definitions: definitions(schema),
+        visits: 0,
+        path: Vec::new(),
+        warnings: Vec::new(),
+    };
+    strict.schema(schema);
+    strict.warnings.dedup();
     strict.warnings
 }
 
@@ -33,6 +47,9 @@ fn give_arrays_items(schema: &mut Object) {
 
 struct Strict {
     is_openai: bool,
+    /// The root's `$defs`, as they were before any was cut down.
+    definitions: Object,
+    visits: usize,
     path: Vec<String>,
     warnings: Vec<String>,
 }
@@ -40,14 +57,31 @@ struct Strict {
 impl Strict {
     fn schema(&mut self, schema: &mut Object) {
         self.settle_type(schema);
+        self.visits += 1;
+        if self.visits > MAX_VISITS {
+            self.definitions.clear();
+        }
+        let is_container = has_type(schema, "object") || has_type(schema, "array");
+        let used = if is_container { definitions_used(schema, &self.definitions) } else { Vec::new() };
         if has_type(schema, "object") {
+            gather_properties(schema, &self.definitions);
             self.close(schema);
         } else if has_type(schema, "array") {
             self.unify_items(schema);
         }
+        if let Some(Json::List(inherited)) = schema.shift_remove(INHERITED)
+            && !schema.contains_key("type")
+            && let Some(arms) = schema.get_mut("anyOf")
+        {
+            for (_, arm) in subschemas("anyOf", arms) {
+                inherit(arm, inherited.iter().filter_map(Json::as_object).cloned().collect());
+            }
+        }
         if let Some(only) = schema.shift_remove("const") {
             schema.insert("enum".into(), Json::List(vec![only]));
         }
+        // Copied in again below, a recursive definition would never end.
+        let used: Vec<_> = used.iter().filter_map(|name| self.definitions.swap_remove_entry(name)).collect();
         let is_choice = !schema.contains_key("type");
         move_to_description(schema, |keyword, value| {
             self.keeps(keyword, value) && (is_choice || keyword != "anyOf")
@@ -59,6 +93,7 @@ impl Strict {
                 self.path.truncate(self.path.len() - usize::from(name.is_some()));
             }
         }
+        self.definitions.extend(used);
         if self.is_openai {
             require_all(schema);
         }
@@ -94,28 +129,58 @@ impl Strict {
 
     /// Leaves the schema with one `type`, an `anyOf` or a `$ref`.
     fn settle_type(&mut self, schema: &mut Object) {
-        let is_vague =
-            !schema.contains_key("type") || (has_type(schema, "object") && !lists_properties(schema));
-        let choice = ["anyOf", "oneOf"].into_iter().find(|keyword| is_vague && schema.contains_key(*keyword));
-        if let Some(keyword) = choice {
-            schema.retain(|keyword, _| !matches!(keyword.as_str(), "type" | "properties"));
-            let arms = schema.shift_remove(keyword);
-            schema.extend(arms.map(|arms| ("anyOf".into(), arms)));
-        } else if let Some(Json::List(names)) = schema.get("type") {
-            let arms = names.iter().filter_map(Json::as_str).map(typed).collect();
-            schema.shift_remove("type");
-            move_to_description(schema, |keyword, _| keyword == "description");
-            schema.extend(any_of(arms));
-        } else if !schema.contains_key("type") && !schema.contains_key("$ref") {
-            let arms = match schema.shift_remove("enum") {
-                Some(values) => enum_by_type(values.items()),
-                None => {
-                    self.warn("has no type, so strict mode lets the model send only a string, number, boolean or null");
-                    ["string", "number", "boolean", "null"].map(typed).into()
+        let is_condition =
+            |keyword: &str| ["anyOf", "oneOf", "allOf", "if", "then", "else"].contains(&keyword);
+        let conditions: Vec<_> = schema.keys().filter(|keyword| is_condition(keyword)).cloned().collect();
+        let is_typed = schema.contains_key("type") || schema.contains_key("$ref");
+        let is_bare_object = has_type(schema, "object") && !lists_properties(schema);
+        match &conditions[..] {
+            [choice] if choice.ends_with("Of") && choice != "allOf" && (!is_typed || is_bare_object) => {
+                schema.retain(|keyword, _| !matches!(keyword.as_str(), "type" | "properties"));
+                let Some(mut arms) = schema.shift_remove(choice) else { return };
+                for (_, arm) in subschemas("anyOf", &mut arms) {
+                    if is_bare_object && !arm.contains_key("$ref") {
+                        arm.entry("type".into()).or_insert("object".into());
+                    }
                 }
-            };
-            schema.extend(any_of(arms));
+                move_to_description(schema, |keyword, _| keyword != "additionalProperties");
+                schema.insert("anyOf".into(), arms);
+            }
+            _ if is_typed && schema.get("type").is_none_or(|name| name.as_str().is_some()) => {}
+            _ => {
+                let is_structure = |keyword: &str| {
+                    is_condition(keyword)
+                        || ["properties", "items", "prefixItems", INHERITED].contains(&keyword)
+                };
+                let structure: Object =
+                    schema.clone().into_iter().filter(|(keyword, _)| is_structure(keyword)).collect();
+                let mut arms = self.arms_by_type(schema);
+                // What the conditions say of members is listed on the containers, and is told once, here.
+                for arm in arms.iter_mut().filter(|arm| has_type(arm, "object") || has_type(arm, "array")) {
+                    arm.insert(INHERITED.into(), Json::from_iter([structure.clone()]));
+                }
+                schema.shift_remove(INHERITED);
+                move_to_description(schema, |keyword, _| keyword == "description");
+                schema.extend(any_of(arms));
+            }
         }
+    }
+
+    /// One alternative for each type that a schema with several, or with none, admits.
+    fn arms_by_type(&mut self, schema: &mut Object) -> Vec<Object> {
+        if let Some(values) = schema.shift_remove("enum") {
+            return enum_by_type(values.items());
+        }
+        if let Some(names) = schema.shift_remove("type") {
+            return names.items().iter().filter_map(Json::as_str).map(typed).collect();
+        }
+        self.warn(
+            "has no type, so strict mode lets the model send only a scalar, or what a condition describes",
+        );
+        let containers = ["object", "array"]
+            .into_iter()
+            .filter(|name| has_branch_of_type(schema, name, &self.definitions));
+        ["string", "number", "boolean", "null"].into_iter().chain(containers).map(typed).collect()
     }
 
     fn close(&mut self, schema: &mut Object) {
@@ -139,15 +204,19 @@ impl Strict {
     /// Strict modes have no tuples.
     fn unify_items(&mut self, schema: &mut Object) {
         let prefix = schema.get("prefixItems").map(Json::items).unwrap_or_default();
-        let others = schema.get("items");
+        let (prefix_length, others) = (prefix.len(), schema.get("items").cloned());
         let mut arms: Vec<Object> =
-            prefix.iter().chain(others).filter_map(Json::as_object).cloned().collect();
+            prefix.iter().chain(&others).filter_map(Json::as_object).cloned().collect();
         arms.dedup();
-        if others == Some(&false.into()) {
-            let most = prefix.len();
-            schema.entry("maxItems".into()).or_insert(most.into());
+        if others == Some(false.into()) {
+            schema.entry("maxItems".into()).or_insert(prefix_length.into());
         }
-        let items = if arms.is_empty() { Object::new() } else { any_of(arms) };
+        let is_open = others.is_none() && !arms.is_empty();
+        let inherited = gather_items(schema, &self.definitions);
+        let has_room = schema.get("maxItems").is_none_or(|most| *most != prefix_length.into());
+        arms.extend((is_open && has_room).then(Object::new));
+        let mut items = if arms.is_empty() { Object::new() } else { any_of(arms) };
+        inherit(&mut items, inherited);
         schema.insert("items".into(), items.into());
     }
 
@@ -205,12 +274,4 @@ fn enum_by_type(values: &[Json]) -> Vec<Object> {
         })
     };
     ["string", "number", "boolean", "null"].into_iter().filter_map(arm).collect()
-}
-
-fn has_type(schema: &Object, name: &str) -> bool {
-    schema.get("type").and_then(Json::as_str) == Some(name)
-}
-
-fn lists_properties(schema: &Object) -> bool {
-    schema.get("properties").and_then(Json::as_object).is_some_and(|properties| !properties.is_empty())
 }

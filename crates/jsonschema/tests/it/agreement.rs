@@ -9,7 +9,7 @@ use crate::{export, import, judge, load, parsed, path, peer};
 
 const KEYS: [&str; 4] = ["a", "b", "ab", "top"];
 const TYPES: [&str; 7] = ["null", "boolean", "integer", "number", "string", "array", "object"];
-const PATTERNS: [&str; 4] = ["^a", "b$", "^.$", r"\S"];
+const PATTERNS: [&str; 6] = ["^a", "b$", "^.$", r"\S", "^(?!a).", "^(?:t|(?=.b)a)"];
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
@@ -54,7 +54,7 @@ fn schema(random: &mut Rng, depth: u32, references: &[&str]) -> Json {
             10 if !references.is_empty() => (&["$ref"], pick(random, references).into()),
             10 | 11 => (&["dependentRequired"], json!({pick(random, &KEYS): [pick(random, &KEYS)]})),
             12..=14 => (&["properties"], (0..count).map(|_| (pick(random, &KEYS), member(random))).collect()),
-            15 => (&["patternProperties"], json!({pick(random, &PATTERNS): member(random)})),
+            15 => (&["patternProperties"], json!({pick(random, &PATTERNS[..4]): member(random)})),
             16..=19 => (&["items", "contains", "additionalProperties", "propertyNames"], member(random)),
             20 => (&["unevaluatedItems", "unevaluatedProperties"], member(random)),
             21 => (&["unevaluatedItems", "unevaluatedProperties"], false.into()),
@@ -95,7 +95,12 @@ fn import_and_export_keep_the_meaning() {
         let as_argument = load(&format!("{text}arguments: value?: $.schema"));
         for provider in [Provider::OpenAiResponses, Provider::Anthropic] {
             let arguments = as_argument.at(&path("$.arguments")).unwrap();
-            assert_within_subset(&entry(arguments, Target { provider, strict: true }).unwrap());
+            match entry(arguments, Target { provider, strict: true }) {
+                Ok(entry) => assert_within_subset(&entry),
+                Err(error) => {
+                    assert!(provider == Provider::Anthropic && error.contains("recursive"), "{error}")
+                }
+            }
         }
         for _ in 0..30 {
             let data = data(random, 2);

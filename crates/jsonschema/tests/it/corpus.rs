@@ -22,8 +22,12 @@ fn real_tools_agree_with_their_labels_in_and_out() {
     let records = tape.read(&lines, Format::Jsonl).unwrap();
     let tools: Vec<_> = records.items().map(|record| record.get("tool").unwrap().raw()).collect();
     let list = format!("[{}]", tools.join(","));
-    let model =
-        load(&import_tools(Tape::default().read_str(&list, Format::Json).unwrap(), Objects::Open).unwrap());
+    let model = load(
+        &import_tools(Tape::default().read_str(&list, Format::Json).unwrap(), Objects::Open, |_| false)
+            .unwrap()
+            .text
+            .unwrap(),
+    );
     let options = Options { by: Some("tool".into()), ..Options::default() };
     let (checker, mut scratch) =
         (Checker::new(model.clone(), path("$.guard"), options).unwrap(), Scratch::default());

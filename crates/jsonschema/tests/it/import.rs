@@ -73,6 +73,36 @@ fn draft_07_keeps_its_own_meaning() {
 }
 
 #[test]
+fn other_generators_spellings_keep_their_meaning() {
+    let schema = r#"{"type":"object","required":null,"$defs":[],"properties":{
+        "a":{"type":"string","enum":["x"],"nullable":true,"required":true,"pattern":null},
+        "b":{"type":"object","properties":[],"required":false,"nullable":false}}}"#;
+    let refused = ["{}", r#"{"a":"y"}"#, r#"{"a":"x","b":null}"#];
+    assert_judges(schema, Objects::Closed, &[r#"{"a":null}"#, r#"{"a":"x","b":{"c":1}}"#], &refused);
+    assert_judges(
+        r#"{"type":"OBJECT","properties":{"a":{"type":"INTEGER"}}}"#,
+        Objects::Open,
+        &["{}"],
+        &[r#"{"a":""}"#],
+    );
+    assert!(import(r#"{"type":"OBJECT","properties":{"a":{"max_length":1}}}"#, Objects::Open).is_err());
+    assert!(import(r#"{"type":null}"#, Objects::Open).is_err());
+    for (pattern, matching, other) in [
+        (r"(?i)^[a-f]+$|^x", "AB", "gx"),
+        (r"^(?i)(?!no)\w+\Z", "yes", "NO"),
+        (r"(?s)^a.b$", "a\nb", "ab"),
+        (r"^(?P<year>\d{4})$", "2030", "203"),
+        (r"^[[:upper:]][^[:digit:][:space:]]+[_-[:punct:]]$", "Ab[", "A1["),
+    ] {
+        let [matching, other] = [matching, other].map(|text| json!(text).to_string());
+        assert_judges(&json!({"pattern": pattern}).to_string(), Objects::Open, &[&matching], &[&other]);
+    }
+    for pattern in ["(?m)^a", "[[:^alpha:]]", "[[:nope:]]", "(?P<a>.)(?P=a)"] {
+        assert!(import(&json!({"pattern": pattern}).to_string(), Objects::Open).is_err(), "{pattern}");
+    }
+}
+
+#[test]
 fn references_follow_ids_and_the_dynamic_scope() {
     let schema = r##"{"$id":"https://example.com/a/root","$ref":"../list","$defs":{
         "mine":{"$dynamicAnchor":"item","$ref":"#/$defs/a~1b%25"}, "a/b%":{"type":"string"},
@@ -95,7 +125,7 @@ fn closing_keeps_every_listed_key_and_loosens_nothing() {
 #[test]
 fn what_cannot_be_expressed_is_an_error_with_its_place() {
     let cases = [
-        (r#"{"properties":{"a/b":{"pattern":"(?=x)"}}}"#, "/properties/a~1b/pattern", "`pattern`"),
+        (r#"{"properties":{"a/b":{"pattern":"(?<=x)"}}}"#, "/properties/a~1b/pattern", "`pattern`"),
         (r#"{"anyOf":[true,{"$ref":"https://example.com/s.json"}]}"#, "/anyOf/1/$ref", "never fetched"),
         (r##"{"$ref":"#/$defs/gone"}"##, "/$ref", "names nothing"),
         (

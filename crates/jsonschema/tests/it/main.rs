@@ -4,6 +4,7 @@ mod agreement;
 mod corpus;
 mod export;
 mod import;
+mod patterns;
 mod tools;
 
 use std::sync::Arc;

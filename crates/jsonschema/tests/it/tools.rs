@@ -10,17 +10,29 @@ use crate::{load, parsed, path, peer};
 const OPENAI: Target = Target { provider: Provider::OpenAiResponses, strict: true };
 const ANTHROPIC: Target = Target { provider: Provider::Anthropic, strict: true };
 
+/// The error is that of the list, or of its first tool that is left out.
 fn import(list: Json) -> Result<String, ImportError> {
-    import_tools(Tape::default().read_str(&list.to_string(), Format::Json).unwrap(), Objects::Closed)
+    let text = list.to_string();
+    let imported =
+        import_tools(Tape::default().read_str(&text, Format::Json).unwrap(), Objects::Closed, |_| false)?;
+    imported.left_out.into_iter().next().map_or_else(|| Ok(imported.text.unwrap()), Err)
 }
 
 fn entry_text(arguments: &Arc<Value>, target: Target) -> Result<String, String> {
-    let tool = Tool { name: "t", description: Some("A tool."), arguments, withheld: &["user"], hints: &[] };
+    let tool = Tool {
+        name: "t",
+        description: Some("A tool."),
+        arguments,
+        withheld: &["user"],
+        hints: &[],
+        policy: None,
+    };
     Ok(tool.entry(target)?.json.to_string())
 }
 
 pub fn entry(arguments: &Arc<Value>, target: Target) -> Result<Json, String> {
-    let tool = Tool { name: "t", description: Some("A tool."), arguments, withheld: &[], hints: &[] };
+    let tool =
+        Tool { name: "t", description: Some("A tool."), arguments, withheld: &[], hints: &[], policy: None };
     Ok(parsed(tool.entry(target)?.json))
 }
 
@@ -85,6 +97,10 @@ fn every_shape_of_list_gives_the_same_registry() {
         json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": [mcp]}}),
         json!({"model": "m", "tools": [{"type": "function", "function": function}]}),
         json!([function]),
+        json!({"tools": [mcp], "nextCursor": ""}),
+        json!([{"type": "namespace", "name": "files", "tools": [{"name": "read", "description": "Reads.", "parameters": schema}]}]),
+        json!({"functionDeclarations": [{"name": "files.read", "description": "Reads.", "parametersJsonSchema": schema}]}),
+        json!({"toolConfig": {"tools": [{"toolSpec": {"name": "files.read", "description": "Reads.", "inputSchema": {"json": schema}}}]}}),
         json!([{"name": "files.read", "description": "Reads.", "input_schema": schema}]),
     ] {
         assert_eq!(import(list).unwrap(), expected);
@@ -115,11 +131,11 @@ fn definitions_of_one_name_stay_apart() {
 }
 
 #[test]
-fn a_list_that_would_lose_a_tool_is_refused() {
+fn no_tool_is_lost_without_a_cause() {
     let tool = json!({"name": "a", "inputSchema": {}});
     let cases = [
         (json!([tool, tool]), "two tools"),
-        (json!({"tools": [tool], "nextCursor": ""}), "one page"),
+        (json!({"tools": [tool], "nextCursor": "2"}), "one page"),
         (json!([{"name": "a", "inputschema": {}}]), "no `inputSchema`"),
         (json!([{"name": "a", "inputSchema": {"type": "string"}}]), "must be object"),
         (json!([{"inputSchema": {}}]), "`name`"),
@@ -153,6 +169,7 @@ fn strict_entries_keep_to_each_subset_and_describe_the_rest() {
     }) & nof(min(1), {mode: top}, {one: top})
     %tree = {kids: [&: %tree]}"#;
     for target in [OPENAI, ANTHROPIC] {
+        let schema = if target == OPENAI { schema } else { &schema.replace("[&: %tree]", "integer") };
         let text = shaped(schema, target).unwrap();
         assert_within_subset(&parsed(&text));
         for told in [
@@ -163,8 +180,10 @@ fn strict_entries_keep_to_each_subset_and_describe_the_rest() {
         ] {
             assert!(text.contains(told), "{told} is not in {text}");
         }
-        assert_within_subset(&parsed(shaped("%t\n%t = close({next?: %t})", target).unwrap()));
     }
+    let recursive = "%t\n%t = close({next?: %t})";
+    assert_within_subset(&parsed(shaped(recursive, OPENAI).unwrap()));
+    assert!(shaped(recursive, ANTHROPIC).unwrap_err().contains("recursive"));
     let entry = parsed(shaped("close({a: string, b?: x | y, c: *1 | integer})", OPENAI).unwrap());
     let validator = peer(&entry["parameters"]);
     assert!(validator.is_valid(&json!({"a": "", "b": null, "c": null})));
@@ -190,7 +209,17 @@ fn what_a_provider_would_refuse_is_an_error() {
     assert!(shaped(&format!("{}1", "a: ".repeat(10)), OPENAI).is_ok());
     assert!(shaped(&format!("{}1", "a: ".repeat(11)), OPENAI).unwrap_err().contains("levels"));
     let model = load("a: 1");
-    let tool =
-        Tool { name: "files.read", description: None, arguments: model.root(), withheld: &[], hints: &[] };
-    assert!(tool.entry(Target::MCP).is_ok() && tool.entry(OPENAI).is_err() && tool.entry(ANTHROPIC).is_err());
+    let tool = Tool {
+        name: "files.read",
+        description: None,
+        arguments: model.root(),
+        withheld: &[],
+        hints: &[],
+        policy: None,
+    };
+    assert!(
+        tool.entry(Target::MCP).is_ok()
+            && tool.entry(Target { provider: Provider::OpenAi, ..OPENAI }).is_err()
+            && tool.entry(ANTHROPIC).is_err()
+    );
 }

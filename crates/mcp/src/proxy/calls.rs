@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use aontu_data::{Item, Kind, Tape};
-use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Refusal};
+use aontu_data::{Item, Kind};
+use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Refusal, Unpacked};
 
 use super::relay::{Outbox, Relay};
 use super::requests::{Asker, Id, Purpose};
@@ -18,9 +18,9 @@ impl Relay {
         approval: Approval,
         out: &mut Outbox,
     ) {
-        let (registry, mut tape) = (self.watched.registry(), Tape::default());
+        let (registry, mut unpacked) = (self.watched.registry(), Unpacked::default());
         let caller = Caller { conversation: self.conversation.as_deref(), ..Caller::from(&self.session) };
-        let decision = match Envelope::Mcp.open(message, &mut tape) {
+        let decision = match Envelope::Mcp.open(message, &mut unpacked) {
             Ok(call) => {
                 let call = Call { approval, ..call };
                 self.gate.decide_for(registry, caller.sending(Some(message)), call, &mut self.scratch)
@@ -59,7 +59,7 @@ impl Relay {
     pub fn record_refusal(&self, message: Option<Item<'_>>, refusal: Refusal) -> Refusal {
         let caller = Caller { conversation: self.conversation.as_deref(), ..Caller::from(&self.session) };
         let tool = message.and_then(|message| Envelope::Mcp.tool(message));
-        self.gate.refuse_for(self.watched.registry(), Some(caller.sending(message)), tool, refusal)
+        self.gate.refuse_for(self.watched.registry(), Some(caller.sending(message)), tool.as_deref(), refusal)
     }
 
     pub fn refuse(&mut self, asker: Asker, refusal: &Refusal, out: &mut Outbox) {

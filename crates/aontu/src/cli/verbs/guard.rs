@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use aontu_data::{Item, Tape};
-use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Refusal, Scratch, json_string};
+use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Refusal, Scratch, Unpacked, json_string};
 
 use crate::cli::Verb;
 use crate::cli::documents::keep;
@@ -37,6 +37,8 @@ enum Shape {
     Openai,
     OpenaiResponses,
     Anthropic,
+    Gemini,
+    Bedrock,
 }
 
 impl Verb for Guard {
@@ -52,11 +54,13 @@ impl Verb for Guard {
             Shape::Openai => Envelope::OpenAi,
             Shape::OpenaiResponses => Envelope::OpenAiResponses,
             Shape::Anthropic => Envelope::Anthropic,
+            Shape::Gemini => Envelope::Gemini,
+            Shape::Bedrock => Envelope::Bedrock,
         };
         let approval = if self.approved { Approval::Given } else { Approval::NotGiven };
         let (watched, gate) = keep(self.door.open(Some(&self.state))?);
         let (registry, session, text) = (watched.registry(), self.session.read()?, read_call(&self.call)?);
-        let (mut outer, mut inner, mut scratch) = (Tape::default(), Tape::default(), Scratch::default());
+        let (mut outer, mut inner, mut scratch) = (Tape::default(), Unpacked::default(), Scratch::default());
         let parsed = parse_call(&text, &mut outer);
         let message = parsed.as_ref().ok().copied();
         let conversation = self.conversation.conversation.as_deref();
@@ -66,7 +70,7 @@ impl Verb for Guard {
             Err(refusal) => Decision::Refuse(gate.refuse_for(
                 registry,
                 Some(caller),
-                message.and_then(|message| envelope.tool(message)),
+                message.and_then(|message| envelope.tool(message)).as_deref(),
                 refusal,
             )),
         };
@@ -82,7 +86,8 @@ impl Verb for Guard {
 }
 
 fn held_back(decision: &str, envelope: Envelope, message: Option<Item<'_>>, refusal: &Refusal) -> Reply {
-    let tool = message.and_then(|message| envelope.tool(message)).map_or("null".into(), json_string);
+    let tool =
+        message.and_then(|message| envelope.tool(message)).as_deref().map_or("null".into(), json_string);
     let (code, text) = (refusal.code.name(), json_string(&refusal.message));
     let findings = serde_json::Value::from_iter(refusal.findings.iter().map(|finding| finding.to_json()));
     let mut line = format!(

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use aontu_data::Tape;
-use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Scratch, Vetted, json_string};
+use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Scratch, Unpacked, Vetted, json_string};
 use aontu_syntax::Visible;
 
 use crate::cli::Verb;
@@ -42,10 +42,11 @@ impl Hook {
         let text = read_call(Path::new("-"))?;
         let (watched, gate) = keep(self.door.open(Some(&self.state))?);
         let (registry, session) = (watched.registry(), self.session.read()?);
-        let (mut outer, mut inner, mut scratch) = (Tape::default(), Tape::default(), Scratch::default());
+        let (mut outer, mut inner, mut scratch) = (Tape::default(), Unpacked::default(), Scratch::default());
         let parsed = parse_call(&text, &mut outer);
         let event = parsed.as_ref().ok().copied();
         let caller = Caller::of_event(&session, event);
+        let named = event.and_then(|event| Envelope::Hook.tool(event));
         let unprefixed = |tool| str::strip_prefix(tool, &self.prefix).unwrap_or(tool);
         let decision = match parsed.and_then(|event| Call::of_event(event, &mut inner)) {
             Ok(call) => {
@@ -53,7 +54,7 @@ impl Hook {
                 gate.decide_for(registry, caller, call, &mut scratch)
             }
             Err(refusal) => {
-                let tool = event.and_then(|event| Envelope::Hook.tool(event)).map(unprefixed);
+                let tool = named.as_deref().map(unprefixed);
                 Decision::Refuse(gate.refuse_for(registry, Some(caller), tool, refusal))
             }
         };

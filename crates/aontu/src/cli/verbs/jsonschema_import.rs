@@ -2,8 +2,9 @@ use std::path::PathBuf;
 
 use aontu_jsonschema::{Objects, import_schema};
 
-use crate::cli::reply::Outcome;
-use crate::cli::{Verb, importing};
+use crate::cli::Verb;
+use crate::cli::importing::Input;
+use crate::cli::reply::{Outcome, Reply};
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -21,6 +22,6 @@ impl Verb for Import {
 
     fn run(self) -> Outcome {
         let objects = if self.close { Objects::Closed } else { Objects::Open };
-        importing::from_file(&self.file, |schema| import_schema(schema, objects))
+        Input::file(&self.file)?.import(|schema| import_schema(schema, objects)).map(Reply::print)
     }
 }

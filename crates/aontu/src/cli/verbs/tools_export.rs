@@ -34,6 +34,8 @@ enum Audience {
     Openai,
     OpenaiResponses,
     Anthropic,
+    Gemini,
+    Bedrock,
 }
 
 impl Verb for Export {
@@ -45,20 +47,23 @@ impl Verb for Export {
     fn run(self) -> Outcome {
         let provider = match self.audience {
             Audience::Mcp if self.strict => return Err(Reply::usage("MCP has no strict mode")),
+            Audience::Gemini if self.strict => return Err(Reply::usage("Gemini has no strict mode")),
             Audience::Mcp => Provider::Mcp,
             Audience::Openai => Provider::OpenAi,
             Audience::OpenaiResponses => Provider::OpenAiResponses,
             Audience::Anthropic => Provider::Anthropic,
+            Audience::Gemini => Provider::Gemini,
+            Audience::Bedrock => Provider::Bedrock,
         };
         let (source, mut loader) = self.includes.includes().open(&self.registry)?;
         let registry =
             Registry::load(source, &mut loader).map_err(|failure| Reply::failure(exit::ERROR, &failure))?;
         let list =
             keep(registry).export_tools(Target { provider, strict: self.strict }, self.role.as_deref());
-        let list = keep(list.map_err(|errors| remarking(Reply::exit(exit::ERROR), "", &errors))?);
+        let (list, warnings) = keep(list.map_err(|errors| remarking(Reply::exit(exit::ERROR), "", &errors))?);
         match &self.check {
-            None => Ok(remarking(Reply::line(format!("{:#}", list.json)), "warning: ", &list.warnings)),
-            Some(file) if holds(file, &list.json)? => Ok(Reply::default()),
+            None => Ok(remarking(Reply::line(format!("{list:#}")), "warning: ", warnings)),
+            Some(file) if holds(file, list)? => Ok(Reply::default()),
             Some(file) => {
                 let message = format!("{} is not the registry's tool list; export it again", file.display());
                 Err(Reply::complain(exit::REFUSED, message))
