@@ -35,6 +35,7 @@ mod outcome;
 mod report;
 mod shared;
 mod stream;
+mod trial;
 
 pub use absence::{Absence, absences};
 pub use checker::{Checker, Filling, Options, Origin, Scratch};
@@ -44,3 +45,4 @@ pub use judge::meets;
 pub use outcome::{Outcome, Verdict};
 pub use report::{Finding, FindingSite, Position, Records, Report, Role, Severity, write_line};
 pub use stream::Stream;
+pub use trial::may_admit;

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use aontu_data::{Format, Item, Kind, Tape};
 use aontu_eval::{Shape, Value, deeper};
-use aontu_vet::meets;
+use aontu_vet::{may_admit, meets};
 
 use self::readings::{Declaration, Fork, Schemas, containers, declarations, readings};
 
@@ -186,7 +186,7 @@ impl Search<'_> {
                 text.extend([if text == "{" { "" } else { "," }, self.supplied, "}"]);
             }
             let restored = tape.read_str(&text, Format::Json).ok()?;
-            if reading.iter().rev().all(|value| meets(value, restored) != Some(false)) {
+            if reading.iter().rev().all(|value| may_admit(value, restored)) {
                 return Some(absent.0);
             }
         }

@@ -2,8 +2,10 @@
 
 mod decisions;
 mod envelopes;
+mod generators;
 mod principal;
 mod registry;
+mod round_trip;
 mod slips;
 mod soundness;
 mod support;
