@@ -53,7 +53,7 @@ impl Job {
         Job { name: name.into(), ..self }
     }
 
-    /// Expects exit 0 if it admits, and otherwise 1 or 3.
+    /// Expects exit 0 if it admits, and otherwise 1, 3 or 4.
     pub fn admitting(self, admits: bool) -> Job {
         Job { admits, ..self }
     }
@@ -78,7 +78,7 @@ impl Job {
         let start = Instant::now();
         let used = command.spawn()?.wait4()?;
         let wall = start.elapsed().as_secs_f64();
-        if !matches!((self.admits, used.status.code()), (true, Some(0)) | (false, Some(1 | 3))) {
+        if !matches!((self.admits, used.status.code()), (true, Some(0)) | (false, Some(1 | 3 | 4))) {
             return Err(format!("{} gave the wrong verdict ({}): {command:?}", self.name, used.status).into());
         }
         Ok(Cost {

@@ -2,10 +2,7 @@
 
 #![no_main]
 
-use aontu_data::{Format, Tape};
 use aontu_eval::{Layout, Model, NoIncludes, Path, Source};
-
-const DATA: &[u8] = br#"{"a": 1, "b": {"a": [1, {"b": "x"}], "c": null}, "c": ["x", 2.5]}"#;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     if let Ok(formatted) = aontu_syntax::format(text) {
@@ -23,7 +20,5 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let Ok(model) = Model::load_schema(Source::new("fuzz.aon", text), &mut NoIncludes) else { return };
     let root = Path::default();
     let _ = (model.canon(), model.hash_form(), model.generate(Layout::Pretty), model.why(&root.join("a")));
-    if let Ok(data) = Tape::default().read(DATA, Format::Json) {
-        let _ = model.specialise(&root, data);
-    }
+    let _ = model.schema(&root);
 });

@@ -7,6 +7,7 @@ mod editor;
 mod generate;
 mod mcp;
 mod proxy;
+mod rules;
 mod scale;
 mod serve;
 mod stream;
@@ -23,6 +24,7 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("doors", doors::measure),
     ("proxy", proxy::measure),
     ("stream", stream::measure),
+    ("rules", rules::measure),
     ("scale", scale::measure),
     ("document", document::measure),
     ("generate", generate::measure),

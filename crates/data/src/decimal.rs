@@ -84,7 +84,13 @@ impl Decimal {
 
     /// The nearest binary64, which is infinite or zero beyond that type's range.
     pub fn to_f64(&self) -> f64 {
-        format!("{}e{}", self.mantissa(), self.exponent()).parse().unwrap_or(f64::NAN)
+        match self.0 {
+            // Both are exact in binary64, so their quotient is rounded once.
+            Repr::Small { mantissa, exponent: exponent @ -15..=0 } if mantissa.unsigned_abs() < 1 << 53 => {
+                mantissa as f64 / POWERS_OF_TEN[exponent.unsigned_abs() as usize] as f64
+            }
+            _ => format!("{}e{}", self.mantissa(), self.exponent()).parse().unwrap_or(f64::NAN),
+        }
     }
 
     #[inline]
@@ -157,14 +163,22 @@ impl Decimal {
     }
 
     /// The exact sum, or `None` if an operand or the result is not `within_budget`.
+    #[inline]
     pub fn checked_add(&self, other: &Decimal) -> Option<Decimal> {
-        if let Some(sum) = self.to_i64().zip(other.to_i64()).and_then(|(a, b)| a.checked_add(b)) {
-            return Some(sum.into());
+        let exponent = self.exponent().min(other.exponent());
+        if let (Some(a), Some(b)) = (self.short_at(exponent), other.short_at(exponent))
+            && let Some(sum) = a.checked_add(b)
+        {
+            return Self::small(sum, exponent);
         }
+        self.long_sum(other, exponent)
+    }
+
+    #[cold]
+    fn long_sum(&self, other: &Decimal, exponent: i64) -> Option<Decimal> {
         if !self.within_budget() || !other.within_budget() {
             return None;
         }
-        let exponent = self.exponent().min(other.exponent());
         Self::big(&(self.mantissa_at(exponent) + other.mantissa_at(exponent)), exponent)
             .filter(Self::within_budget)
     }
@@ -175,14 +189,23 @@ impl Decimal {
 
     /// The exact product, or `None` if an operand or the result is not `within_budget`.
     pub fn checked_mul(&self, other: &Decimal) -> Option<Decimal> {
-        if let Some(product) = self.to_i64().zip(other.to_i64()).and_then(|(a, b)| a.checked_mul(b)) {
-            return Some(product.into());
+        if let (Some(a), Some(b)) = (self.short_at(self.exponent()), other.short_at(other.exponent()))
+            && let Some(product) = a.checked_mul(b)
+        {
+            return Self::small(product, self.exponent() + other.exponent());
         }
         if !self.within_budget() || !other.within_budget() {
             return None;
         }
         Self::big(&(&*self.mantissa() * &*other.mantissa()), self.exponent() + other.exponent())
             .filter(Self::within_budget)
+    }
+
+    /// About how many digits arithmetic on it handles. Past the budget, there is none to do.
+    #[inline]
+    pub fn plain_length(&self) -> usize {
+        let digits = if let Repr::Big { mantissa, .. } = &self.0 { mantissa.digits } else { 0 };
+        digits + self.exponent().abs().min(BUDGET) as usize
     }
 
     /// Whether the plain spelling has at most 4,096 digits, and at most 4,096 places after the point.
@@ -261,6 +284,13 @@ impl Decimal {
     /// The mantissa that goes with `exponent`, which is no greater than the number's own.
     fn mantissa_at(&self, exponent: i64) -> BigInt {
         &*self.mantissa() * power_of_ten(self.exponent() - exponent)
+    }
+
+    /// `mantissa_at`, for an everyday number whose answer is a machine integer.
+    #[inline]
+    fn short_at(&self, exponent: i64) -> Option<i64> {
+        let Repr::Small { mantissa, exponent: own @ -40..=40 } = self.0 else { return None };
+        mantissa.checked_mul(*POWERS_OF_TEN.get(usize::try_from(i64::from(own) - exponent).ok()?)?)
     }
 
     fn digits(&self) -> i64 {
@@ -366,6 +396,11 @@ impl PartialOrd for Decimal {
 /// Valid JSON: plain digits, unless that would take more than 40 zeros of padding.
 impl fmt::Display for Decimal {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if let Repr::Small { mantissa, exponent: exponent @ -18..0 } = self.0 {
+            let (places, sign) = (exponent.unsigned_abs() as usize, if mantissa < 0 { "-" } else { "" });
+            let (digits, unit) = (mantissa.unsigned_abs(), POWERS_OF_TEN[places].unsigned_abs());
+            return write!(out, "{sign}{}.{:0places$}", digits / unit, digits % unit);
+        }
         if self.exponent() <= MAX_PADDING && -self.magnitude() <= MAX_PADDING {
             return out.write_str(&self.to_plain_string());
         }

@@ -222,7 +222,18 @@ impl<'a> Item<'a> {
     /// A map's value for `key`, found by a linear search.
     #[inline(always)]
     pub fn get(&self, key: &str) -> Option<Item<'a>> {
-        self.pairs().find(|(name, _)| name.as_bytes() == Some(key.as_bytes())).map(|(_, value)| value)
+        let (Members { mut tokens, next: mut index, .. }, key) = (self.members(Tag::Map), key.as_bytes());
+        while let [name, token, ..] = *tokens {
+            // Most keys differ in the length of their source, which the token has.
+            let may_match =
+                name.tag() != Tag::Text || (name.tail as usize).wrapping_sub(name.start() + 2) == key.len();
+            if may_match && self.tape.bytes(self.source, name) == Some(key) {
+                return Some(Item { index: index.wrapping_add(1), token, ..*self });
+            }
+            let width = token.width().wrapping_add(1);
+            (tokens, index) = (tokens.get(width as usize..)?, index.wrapping_add(width));
+        }
+        None
     }
 
     /// Appends the value as compact JSON. Strings and numbers that were read as JSON keep their spelling.

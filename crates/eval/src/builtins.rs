@@ -147,9 +147,22 @@ impl Function {
     }
 
     /// An atom that judges one value alone.
-    pub(crate) fn is_limit(self) -> bool {
+    pub fn is_limit(self) -> bool {
         use Function::{Above, Below, Format, Length, Max, Min, Multiple, Neq, Re, Unique};
         matches!(self, Min | Max | Above | Below | Neq | Multiple | Re | Format | Length | Unique)
+    }
+
+    /// For a bound or `neq`: whether it admits a value that compares with its one operand like this.
+    #[inline]
+    pub fn admits_side(self, side: std::cmp::Ordering) -> Option<bool> {
+        match self {
+            Function::Min => Some(side.is_ge()),
+            Function::Above => Some(side.is_gt()),
+            Function::Max => Some(side.is_le()),
+            Function::Below => Some(side.is_lt()),
+            Function::Neq => Some(side.is_ne()),
+            _ => None,
+        }
     }
 
     /// An atom that holds conditions.

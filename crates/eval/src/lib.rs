@@ -5,8 +5,10 @@
 
 mod builtins;
 mod code;
+mod conditions;
 mod engine;
 mod error;
+pub mod functions;
 mod links;
 mod model;
 mod path;
@@ -18,10 +20,12 @@ mod value;
 
 pub use builtins::{BUILTINS, Builtin, Function, Mode};
 pub use code::{Class, Code};
+pub use conditions::{Broken, Doubt, Question, Ruling, Subject, Truth};
 pub use engine::{Contribution, ContributionRole, Input, Provenance};
 pub use error::{Error, Failure, headline, nearest};
+pub use functions::Operation;
 pub use links::{Edge, Relation, RelationFault};
-pub use model::{Algorithm, Model, Specialised, Unified};
+pub use model::{Algorithm, Model, Schema, Unified};
 pub use path::{Path, Step};
 pub use program::MustMessage;
 pub use scalar::{
@@ -29,8 +33,9 @@ pub use scalar::{
 };
 pub use source::{LoadError, Loader, Location, NoIncludes, Site, Source, SourceFile, Sources};
 pub use value::{
-    Alternative, Bound, Breach, Check, Choice, Comparison, Deprecation, Field, Layout, Limits, Link, List,
-    Map, Marks, MemberCondition, Notes, Operator, Recursion, Rule, Shape, Style, Template, Value, Waiting,
+    Alternative, Arm, Bound, Breach, Check, Choice, Deprecation, Field, FrameRead, Generator, Layout, Limits,
+    Link, List, Map, Marks, Notes, Op, OwnDefault, Read, Recursion, Residual, Rule, Shape, Style, Summary,
+    Template, Value, Waiting,
 };
 
 /// The most text that a document and its includes may have.

@@ -4,27 +4,22 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use aontu_data::{Format, Item, Tape};
-use aontu_eval::{Choice, Code, Error, Layout, Model, Path, Shape, Site, Sources, Value, deeper};
+use aontu_eval::{Choice, Code, Error, Layout, Model, Path, Schema, Shape, Site, Sources, Value, deeper};
 use foldhash::HashSet;
 
 use crate::compiled::Program;
-use crate::judge::{How, Judge, Log, meets};
+use crate::judge::{How, Judge, Judged, Log, meets};
 use crate::report::excerpt;
-use crate::shared::{Fit, Place, Workspace};
-use crate::{Finding, FindingSite, Options, Origin, Outcome, Role, Severity, Verdict};
+use crate::shared::{Fit, Frame, Place, Scope, Setting, Workspace};
+use crate::{Filling, Finding, FindingSite, Options, Origin, Outcome, Role, Severity, Verdict};
 
 #[derive(Debug)]
 pub struct Anchor {
     pub path: Path,
     /// The path as it prints.
     name: String,
-    value: Arc<Value>,
-    /// What evaluating the schema took, which adds to each document's budget.
-    schema_work: u64,
-    /// References read the data, so that the value differs from call to call.
-    reads_data: bool,
-    /// `None` where they do more than compare a field with a sibling.
-    program: Option<Program>,
+    /// The error is a mistake in a rule that reads the data.
+    compiled: Result<(Schema, Program), Box<Error>>,
     /// The warnings that every document draws, in order, and where each points.
     pub standing: Vec<Finding>,
     standing_sites: Vec<Site>,
@@ -32,7 +27,7 @@ pub struct Anchor {
 
 /// All that a check depends on, other than the data.
 #[derive(Clone, Copy)]
-pub struct Setting<'s> {
+pub struct Request<'s> {
     pub model: &'s Model,
     pub options: &'s Options,
     pub origin: Origin<'s>,
@@ -41,9 +36,18 @@ pub struct Setting<'s> {
 
 impl Anchor {
     pub fn new(model: &Model, path: Path, value: Arc<Value>, options: &Options) -> Anchor {
-        let reads_data = model.reads_data(&path);
-        let program = (!reads_data || model.only_compares(&path))
-            .then(|| Program::new(&value, options.closed, options.filling));
+        let compiled = model.schema(&path).map_err(Box::new).map(|schema| {
+            let setting = Setting {
+                path: path.clone(),
+                filling: options.filling,
+                schema_work: model.work(),
+                residuals: schema.residuals,
+                recursion_reads_frames: schema.recursion_reads_frames(),
+                reads_data: !Arc::ptr_eq(&schema.root, &value),
+            };
+            let program = Program::new(&schema.root, options.closed, setting);
+            (schema, program)
+        });
         let mut odd = OddDefaults {
             sources: model.sources(),
             path: path.clone(),
@@ -59,28 +63,34 @@ impl Anchor {
         });
         odd.found.dedup_by_key(|(site, _)| *site);
         let (standing_sites, standing) = odd.found.into_iter().unzip();
-        Anchor {
-            name: path.to_string(),
-            path,
-            value,
-            schema_work: model.work(),
-            reads_data,
-            program,
-            standing,
-            standing_sites,
-        }
+        Anchor { name: path.to_string(), path, compiled, standing, standing_sites }
+    }
+
+    /// A mistake in a rule that reads the data, which makes every answer `error`.
+    pub fn fault(&self) -> Option<&Error> {
+        self.compiled.as_ref().err().map(|error| &**error)
     }
 
     #[inline(always)]
-    pub fn check<'a>(&'a self, item: Item<'a>, setting: Setting<'_>, work: &'a mut Workspace) -> Outcome<'a> {
-        work.reset(item, self.schema_work);
-        if !self.program.as_ref().is_some_and(|program| program.accepts(item, work)) {
-            return self.judge(item, setting, work);
+    pub fn check<'a>(&'a self, item: Item<'a>, request: Request<'_>, work: &'a mut Workspace) -> Outcome<'a> {
+        let is_accepted = self.compiled.as_ref().is_ok_and(|(schema, program)| {
+            work.reset(item, &program.setting);
+            if program.setting.reads_data {
+                accepts_with_frames(schema, program, item, work)
+            } else {
+                program.accepts(item, &Scope::default(), work)
+            }
+        });
+        if !is_accepted && work.trials.is_out_of_fuel() && self.compiled.is_ok() {
+            return self.unjudged(&crate::judge::out_of_fuel(), request.model);
+        }
+        if !is_accepted {
+            return self.judge(item, request, work);
         }
         if cfg!(debug_assertions) && !work.is_trusted {
-            self.confirm(item, setting, work);
+            self.confirm(item, request, work);
         }
-        let shown = self.standing.len().min(setting.max_findings);
+        let shown = self.standing.len().min(request.max_findings);
         let findings = Cow::Borrowed(&self.standing[..shown]);
         Outcome {
             verdict: Verdict::Valid,
@@ -91,9 +101,9 @@ impl Anchor {
     }
 
     /// Panics unless the judge agrees with what the compiled checker accepted.
-    fn confirm(&self, item: Item<'_>, setting: Setting<'_>, accepted: &Workspace) {
+    fn confirm(&self, item: Item<'_>, request: Request<'_>, accepted: &Workspace) {
         let mut work = Workspace::default();
-        let judged = self.judge(item, Setting { max_findings: usize::MAX, ..setting }, &mut work);
+        let judged = self.judge(item, Request { max_findings: usize::MAX, ..request }, &mut work);
         let ran_out = judged.findings.iter().any(|finding| finding.code == Code::WorkBudget);
         let agrees = judged.is_valid()
             && *judged.findings == *self.standing
@@ -106,29 +116,42 @@ impl Anchor {
     }
 
     #[inline(never)]
-    pub fn judge<'a>(&'a self, item: Item<'a>, setting: Setting<'_>, work: &'a mut Workspace) -> Outcome<'a> {
-        let Setting { model, options, origin, max_findings } = setting;
-        work.reset(item, self.schema_work);
-        let specialised = match self.reads_data.then(|| model.specialise(&self.path, item)).transpose() {
-            Ok(specialised) => specialised,
-            Err(error) => return self.unjudged(&error, model),
+    pub fn judge<'a>(&'a self, item: Item<'a>, request: Request<'_>, work: &'a mut Workspace) -> Outcome<'a> {
+        let Request { model, options, origin, max_findings } = request;
+        let (schema, setting) = match &self.compiled {
+            Ok((schema, program)) => (schema, &program.setting),
+            Err(error) => return self.unjudged(error, model),
         };
-        let value = specialised.as_ref().map_or(&self.value, |specialised| specialised.root());
         let mut log = Log::new(model.sources(), &self.name, origin, max_findings);
         self.standing_sites
             .iter()
             .zip(&self.standing)
             .for_each(|(site, finding)| log.push_standing(*site, finding));
-        let mut judge = Judge::new(work, Some(log), specialised.is_some());
         let how = How { filling: Some(options.filling), sealed: options.closed, quiet: false };
-        let verdict = match judge.value(value, &Place::root(item), how) {
+        let (mut judged, mut log) = judge(&schema.root, item, how, setting, work, log);
+        if matches!(judged, Ok(Fit::Met | Fit::Filled)) && work.has_assumed {
+            let (json, mut tape) = (work.fills.completed(0, item), Tape::default());
+            let as_it_stands = Setting { filling: Filling::Nothing, ..setting.clone() };
+            if let Ok(completed) = tape.read_str(&json, Format::Json) {
+                let (how, again) = (
+                    How { filling: Some(Filling::Nothing), ..how },
+                    Log::new(model.sources(), &self.name, origin, max_findings),
+                );
+                let (fit, again) =
+                    judge(&schema.root, completed, how, &as_it_stands, &mut Workspace::default(), again);
+                if !matches!(fit, Ok(Fit::Met)) {
+                    (judged, log) = (fit, again);
+                    log.0.iter_mut().for_each(|finding| finding.sites.retain(|site| site.role != Role::Data));
+                }
+            }
+        }
+        let verdict = match judged {
             Ok(Fit::Met | Fit::Filled) => Verdict::Valid,
-            Ok(Fit::Undecided | Fit::Incomplete) => options.verdict_on_missing(),
+            Ok(Fit::Undecided(_) | Fit::Incomplete) => options.verdict_on_missing(),
             Ok(Fit::Conflict) => Verdict::Invalid,
             Err(error) => return self.unjudged(&error, model),
         };
-        let (findings, truncated) = judge.into_log().map(|log| log.finish(item.source())).unwrap_or_default();
-        Outcome { verdict, findings: findings.into(), truncated, data: Some((item, &work.fills)) }
+        Outcome { verdict, findings: log.0.into(), truncated: log.1, data: Some((item, &work.fills)) }
     }
 
     fn unjudged<'a>(&self, error: &Error, model: &Model) -> Outcome<'a> {
@@ -148,6 +171,28 @@ impl Anchor {
             },
         )
     }
+}
+
+#[inline(never)]
+fn accepts_with_frames(schema: &Schema, program: &Program, item: Item<'_>, work: &mut Workspace) -> bool {
+    let frame = Frame::new(Scope::default(), Some(&schema.root), Some(item), 0);
+    program.accepts(item, &frame.scope(None), work) && !work.has_assumed
+}
+
+/// The fit, the findings, and whether there were more.
+fn judge(
+    value: &Value,
+    item: Item<'_>,
+    how: How,
+    setting: &Setting,
+    work: &mut Workspace,
+    log: Log<'_>,
+) -> (Judged, (Vec<Finding>, bool)) {
+    work.reset(item, setting);
+    let frame = Frame::new(Scope::default(), Some(value), Some(item), 0);
+    let mut judge = Judge::new(work, setting, Some(log));
+    let fit = judge.value(value, &Place::new(item, frame.scope(None)), how);
+    (fit, judge.into_log().map(|log| log.finish(item.source())).unwrap_or_default())
 }
 
 /// A search of the declared fields and items for defaults that no plain alternative admits, as in `*a|b`.

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use aontu_data::{DataError, DataErrorKind, Format, Item, Tape, position};
 use aontu_eval::{Code, Field, Model, Path, Shape, Step, Value};
 
-use crate::anchor::{Anchor, Setting};
+use crate::anchor::{Anchor, Request};
 use crate::judge::{data_site, unknown_name};
 use crate::report::excerpt;
 use crate::shared::{Crumb, Keys, Workspace};
@@ -95,7 +95,7 @@ impl Scratch {
 
     /// The steps taken by whichever of the compiled checker and the judge gave the last answer.
     pub fn steps(&self) -> u64 {
-        self.work.trials.steps
+        self.work.trials.steps + self.work.trials.fuel_used
     }
 }
 
@@ -131,6 +131,16 @@ impl Checker {
         &self.model
     }
 
+    /// A mistake in a rule that reads the data, which makes every answer `error`. Looking for one compiles each
+    /// anchor that has such rules, which is otherwise left until data meets it.
+    pub fn fault(&self) -> Option<Finding> {
+        let may_vary =
+            |index: &usize| self.children.get(*index).map_or(&self.value, |child| &child.value).may_vary();
+        let fault =
+            (0..self.anchors.len()).filter(may_vary).find_map(|index| self.anchor_at(index).fault())?;
+        Some(Finding::from_error(fault, self.model.sources(), Role::Schema))
+    }
+
     pub fn options(&self) -> &Options {
         &self.options
     }
@@ -150,7 +160,7 @@ impl Checker {
         origin: Origin<'_>,
         scratch: &'a mut Scratch,
     ) -> Outcome<'a> {
-        self.check_bytes(bytes, format, self.setting(origin), scratch)
+        self.check_bytes(bytes, format, self.request(origin), scratch)
     }
 
     /// One record of a stream. `text` is the same bytes, if they are already known to be UTF-8.
@@ -163,10 +173,10 @@ impl Checker {
         max_findings: usize,
         scratch: &'a mut Scratch,
     ) -> Outcome<'a> {
-        let setting = Setting { max_findings, ..self.setting(origin) };
-        let Some(text) = text else { return self.check_bytes(bytes, Format::Json, setting, scratch) };
+        let request = Request { max_findings, ..self.request(origin) };
+        let Some(text) = text else { return self.check_bytes(bytes, Format::Json, request, scratch) };
         match scratch.tape.read_str(text, Format::Json) {
-            Ok(item) => self.dispatch(item, setting, &mut scratch.work),
+            Ok(item) => self.dispatch(item, request, &mut scratch.work),
             Err(error) => self.malformed(&error, bytes, origin),
         }
     }
@@ -176,12 +186,12 @@ impl Checker {
         &'a self,
         bytes: &'a [u8],
         format: Format,
-        setting: Setting<'_>,
+        request: Request<'_>,
         scratch: &'a mut Scratch,
     ) -> Outcome<'a> {
         match scratch.tape.read(bytes, format) {
-            Ok(item) => self.dispatch(item, setting, &mut scratch.work),
-            Err(error) => self.malformed(&error, bytes, setting.origin),
+            Ok(item) => self.dispatch(item, request, &mut scratch.work),
+            Err(error) => self.malformed(&error, bytes, request.origin),
         }
     }
 
@@ -193,7 +203,7 @@ impl Checker {
         origin: Origin<'_>,
         scratch: &'a mut Scratch,
     ) -> Outcome<'a> {
-        self.dispatch(item, self.setting(origin), &mut scratch.work)
+        self.dispatch(item, self.request(origin), &mut scratch.work)
     }
 
     /// The same answer as `check_item`, from the judge alone.
@@ -204,14 +214,14 @@ impl Checker {
         scratch: &'a mut Scratch,
     ) -> Outcome<'a> {
         match self.anchor_for(item) {
-            Some(anchor) => anchor.judge(item, self.setting(origin), &mut scratch.work),
+            Some(anchor) => anchor.judge(item, self.request(origin), &mut scratch.work),
             None => self.undispatched(item, origin, &mut scratch.work),
         }
     }
 
     #[inline]
-    fn setting<'s>(&'s self, origin: Origin<'s>) -> Setting<'s> {
-        Setting {
+    fn request<'s>(&'s self, origin: Origin<'s>) -> Request<'s> {
+        Request {
             model: &self.model,
             options: &self.options,
             origin,
@@ -220,10 +230,10 @@ impl Checker {
     }
 
     #[inline(always)]
-    fn dispatch<'a>(&'a self, item: Item<'a>, setting: Setting<'_>, work: &'a mut Workspace) -> Outcome<'a> {
+    fn dispatch<'a>(&'a self, item: Item<'a>, request: Request<'_>, work: &'a mut Workspace) -> Outcome<'a> {
         match self.anchor_for(item) {
-            Some(anchor) => anchor.check(item, setting, work),
-            None => self.undispatched(item, setting.origin, work),
+            Some(anchor) => anchor.check(item, request, work),
+            None => self.undispatched(item, request.origin, work),
         }
     }
 
@@ -259,7 +269,7 @@ impl Checker {
         let subject = name.unwrap_or(item);
         let position = origin.position(item.source().as_bytes(), subject.span().start);
         finding.sites.push(FindingSite { position, ..data_site(origin.name, subject) });
-        work.reset(item, 0);
+        work.reset(item, &Default::default());
         Outcome { data: Some((item, &work.fills)), ..Outcome::refusal(verdict, finding) }
     }
 

@@ -166,7 +166,7 @@ impl Coverage {
             }
             for check in &value.checks {
                 if let Rule::Members { condition, .. } | Rule::Rest { condition, .. } = &check.rule {
-                    level.values.push(condition.value.clone());
+                    level.values.push(condition.clone());
                 }
             }
             seen.push(value);

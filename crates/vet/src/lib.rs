@@ -35,14 +35,12 @@ mod outcome;
 mod report;
 mod shared;
 mod stream;
-mod trial;
 
-pub use absence::{Absence, absences};
+pub use absence::{Absence, absences, breaks_its_own_default};
 pub use checker::{Checker, Filling, Options, Origin, Scratch};
 pub use coverage::{Coverage, CoverageReport};
 pub use data_format::DataFormat;
-pub use judge::meets;
+pub use judge::{may_admit, meets};
 pub use outcome::{Outcome, Verdict};
 pub use report::{Finding, FindingSite, Position, Records, Report, Role, Severity, write_line};
 pub use stream::Stream;
-pub use trial::may_admit;

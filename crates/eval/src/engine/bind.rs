@@ -1,4 +1,7 @@
 //! From a term to a view: a container's pieces become child vertices.
+//!
+//! `{a: 1} & {&: integer, b?: 2}` has two pieces. They give the child `a` the conjuncts `1` and `integer`, and the
+//! optional child `b` the conjuncts `2` and `integer`. No child is evaluated here.
 
 use std::sync::Arc;
 
@@ -72,11 +75,7 @@ impl<'p> Engine<'p> {
                 let view = Arc::new(match &term.base {
                     Base::Conflict(error) => View::Conflict(error.clone()),
                     _ if term.has_choice() => self.nested(id, |engine| engine.choose(&term, id)),
-                    Base::Container(kind)
-                        if !term.parts.iter().any(|part| matches!(part, Part::Recursion(_))) =>
-                    {
-                        self.bind(*kind, &term, id)
-                    }
+                    Base::Container(kind) if !term.has_recursion() => self.bind(*kind, &term, id),
                     _ => View::Leaf,
                 });
                 self.store.edit(id).view = Slot::Done(view.clone());
@@ -113,7 +112,6 @@ impl<'p> Engine<'p> {
     }
 
     fn bind(&mut self, kind: Kind, term: &Term, id: VertexId) -> View {
-        self.drop_data_that_cannot_fit(term, id);
         let (mut contributions, mut templates) = (Vec::new(), Vec::new());
         let mut lengths = SmallVec::<[(Flags, Option<usize>); 2]>::new();
         for piece in term.pieces().filter(|piece| !matches!(piece.body, Body::Write(..))) {
@@ -184,7 +182,6 @@ impl<'p> Engine<'p> {
                 _ => {}
             }
         }
-        self.hand_out_data(&bound, id);
         self.recall_values(&bound, id);
         match self.early_read_was_wrong(&bound, id) {
             Some(error) => View::Conflict(Arc::new(error)),
@@ -237,16 +234,6 @@ impl<'p> Engine<'p> {
                 }
                 templates.extend(built.templates.iter().map(|template| template.clone().with(inherited)));
             }
-            Body::Data(node) => {
-                let mut members = self.data_members(*node);
-                members.sort();
-                out.extend(members.into_iter().map(|(step, node)| Contribution {
-                    step: Cow::Owned(step),
-                    optional: false,
-                    site: Site::NONE,
-                    conjunct: Conjunct { source: Source::Data(node), scope, flags },
-                }));
-            }
         }
     }
 
@@ -267,7 +254,8 @@ impl<'p> Engine<'p> {
         let mut identity = |template: &Conjunct| {
             let expr = template.expr()?;
             let (text, frame) = (self.written(expr, id), self.store.frame(template.scope.frame));
-            let is_bound_here = frame.vertex == Some(id) && frame.hole.is_none() && !text.0.contains("..");
+            let is_bound_here =
+                frame.vertex == Some(id) && frame.hole.is_none() && self.program.reach(expr) <= 1;
             // An alias is written out in the text, where its `.name` would pass for a sibling.
             (is_bound_here || self.program.expr(expr).uses.is_plain())
                 .then(|| (text, template.flags, self.program.aliases_in(&[expr])))
@@ -312,7 +300,7 @@ impl<'p> Engine<'p> {
     }
 
     /// The steps of a body, in order.
-    fn steps_of(&self, body: &Body) -> Vec<Step> {
+    pub(super) fn steps_of(&self, body: &Body) -> Vec<Step> {
         let mut steps: Vec<Step> = match body {
             Body::Literal(_) => self
                 .literal(body)
@@ -321,7 +309,6 @@ impl<'p> Engine<'p> {
                 .map(|entry| entry.step.clone())
                 .collect(),
             Body::Built(built) => built.entries.iter().map(|entry| entry.step.clone()).collect(),
-            Body::Data(node) => self.data_members(*node).into_iter().map(|(step, _)| step).collect(),
             Body::Write(..) => Vec::new(),
         };
         steps.dedup();

@@ -3,26 +3,28 @@
 use std::sync::Arc;
 
 use super::fit::{Fit, Strictness};
-use super::term::{Closure, Part, Taint, Term};
+use super::term::{Closure, Part, Placing, Taint, Term};
 use super::{Conjunct, Engine, Flags, Flow, Halt, Role, Scope, Source, VertexId};
+use crate::functions::{self, Arguments};
 use crate::program::ExprId;
 use crate::value::{Summary, Unmet, Written};
 use crate::{
-    Check, Code, Error, Function, Kind, Limits, Link, MemberCondition, Rule, Scalar, Shape, Step, Value,
+    Check, Code, Error, Function, Kind, Limits, Link, Op, Residual, Rule, Scalar, Shape, Step, Subject, Text,
+    Value,
 };
 
 /// Gives a condition's vertex its value: the frozen one, or the form.
 type ValueOf<'f, 'p> = &'f mut dyn FnMut(&mut Engine<'p>, VertexId) -> Arc<Value>;
 
 impl<'p> Engine<'p> {
-    /// Gives the value the term's checks, each once, and returns the text of those that wait for a count.
+    /// Gives the value the term's checks, each once, and returns those that wait for a count or a message.
     pub(super) fn collect_checks(
         &mut self,
         value: &mut Value,
         term: &Term,
         id: VertexId,
         value_of: ValueOf<'_, 'p>,
-    ) -> Result<Vec<Written>, Arc<Error>> {
+    ) -> Result<Vec<Residual>, Arc<Error>> {
         let mut waiting = Vec::new();
         for part in &term.parts {
             let Part::Check(closure) = part else { continue };
@@ -33,10 +35,15 @@ impl<'p> Engine<'p> {
             let outer = std::mem::replace(&mut self.taint, Taint::NONE);
             let rule = self.rule(closure, id, value_of);
             value.summary.flags |= std::mem::replace(&mut self.taint, outer).flags();
+            let site = self.program.site(closure.expr);
             match rule {
-                Ok(rule) => value.add_check(Check { rule, site: self.program.site(closure.expr) }),
+                Ok((rule, None)) => value.add_check(Check { rule, site }),
+                Ok((rule, Some(argument))) => {
+                    let op = Op::Check { check: Check { rule, site }, argument };
+                    waiting.push(Residual::new(op, site, self.written(closure.expr, id)));
+                }
                 Err(Halt::Error(error)) => return Err(error),
-                Err(Halt::Stuck) => waiting.push(self.written(closure.expr, id)),
+                Err(Halt::Stuck) => waiting.push(Residual::open(self.written(closure.expr, id))),
                 Err(Halt::Absent) => {}
             }
         }
@@ -49,7 +56,7 @@ impl<'p> Engine<'p> {
             return Err(fault);
         }
         // Two that print alike may yet differ in what they read of the data.
-        if value.checks.len() > 1 && self.data.is_none() {
+        if value.checks.len() > 1 && !self.awaits_data() {
             self.spend(value.summary.size as usize / 4, id)?;
             let mut seen = rustc_hash::FxHashSet::default();
             value.checks.retain(|check| seen.insert(check.identity()));
@@ -63,13 +70,13 @@ impl<'p> Engine<'p> {
         value: &mut Value,
         term: &Term,
         id: VertexId,
-        waiting: &mut Vec<Written>,
+        waiting: &mut Vec<Residual>,
     ) -> Result<(), Arc<Error>> {
         waiting.extend(self.collect_checks(value, term, id, &mut Engine::freeze)?);
         match &value.shape {
             Shape::Scalar(_) => {
                 for check in std::mem::take(&mut value.checks) {
-                    match self.passes(id, &check.rule) {
+                    match self.passes(id, &check.rule, Strictness::Meets) {
                         Fit::Yes => {}
                         Fit::No => {
                             return Err(Arc::new(check.error(
@@ -78,31 +85,27 @@ impl<'p> Engine<'p> {
                                 term.taint.has(Taint::UNSURE),
                             )));
                         }
-                        Fit::Maybe | Fit::Possibly => waiting.push(Written(check.identity().into())),
+                        Fit::Maybe | Fit::Possibly if self.awaits_data() => value.checks.push(check),
+                        Fit::Maybe | Fit::Possibly => {
+                            waiting.push(Residual::open(Written(check.identity().into())))
+                        }
                     }
                 }
             }
-            Shape::Map(_) | Shape::List(_) if self.data.is_some() && self.is_settled_by_data(term, id) => {
-                if value.limits.clone().is_some_and(|limits| self.within_limits(id, &limits) == Fit::No) {
-                    return Err(Arc::new(value.limits_error(self.store.path(id))));
-                }
-                let mut fit = |rule: &Rule| match rule {
-                    Rule::Must { condition, .. } => self.fit(id, condition, Strictness::Satisfies),
-                    _ => self.passes(id, rule),
-                };
-                if let Some(check) = value.checks.iter().find(|check| fit(&check.rule) != Fit::Yes) {
-                    return Err(Arc::new(check.error(value, self.store.path(id), false)));
-                }
-            }
-            // With data here, the judge has the last word.
-            Shape::Map(_) | Shape::List(_) if self.store.vertex(id).data.is_none() => {
+            // Where data is to come, the judge has the last word.
+            Shape::Map(_) | Shape::List(_)
+                if !(self.awaits_data() && (value.may_vary() || self.holds_data(id))) =>
+            {
                 if let Some(limits) = value.limits.clone() {
                     if value.breaks_for_good(&limits) {
                         return Err(Arc::new(value.limits_error(self.store.path(id))));
                     }
                     value.unmet = (self.within_limits(id, &limits) == Fit::No).then_some(Unmet::Limits);
                 }
-                let failed = value.checks.iter().position(|check| self.passes(id, &check.rule) != Fit::Yes);
+                let failed = value
+                    .checks
+                    .iter()
+                    .position(|check| self.passes(id, &check.rule, Strictness::Meets) != Fit::Yes);
                 for check in value.checks.iter().filter(|_| failed.is_some()) {
                     if let Rule::Must { condition, .. } = &check.rule
                         && self.fit(id, condition, Strictness::CouldMeet) == Fit::No
@@ -119,110 +122,90 @@ impl<'p> Engine<'p> {
         Ok(())
     }
 
-    fn rule(&mut self, closure: &Closure, id: VertexId, value_of: ValueOf<'_, 'p>) -> Flow<Rule> {
+    /// With the rule comes its count or its message, if that waits for data.
+    fn rule(
+        &mut self,
+        closure: &Closure,
+        id: VertexId,
+        value_of: ValueOf<'_, 'p>,
+    ) -> Flow<(Rule, Option<Arc<Value>>)> {
         let (function, arguments) = self.program.call(closure.expr).ok_or(Halt::Stuck)?;
         let scope = Scope { frame: closure.placing.scope.frame, trail: self.place(closure.placing, id) };
-        let conjunct = |expr: &ExprId| Conjunct::new(Source::Expr(*expr), scope);
-        let mut values = |engine: &mut Self, role: Role, exprs: &[ExprId]| -> Vec<Arc<Value>> {
-            let value = |expr| {
-                let vertex = match role {
-                    Role::Instance => engine.store.add_child(
-                        id,
-                        Step::from("&"),
-                        role,
-                        [conjunct(expr)].into_iter().collect(),
-                    ),
-                    _ => engine.store.add_beside(id, role, [conjunct(expr)]),
-                };
-                value_of(engine, vertex)
-            };
-            exprs.iter().map(value).collect()
-        };
-        let mut one = |engine: &mut Self, role: Role, expr: &ExprId| {
-            values(engine, role, &[*expr]).pop().ok_or(Halt::Stuck)
-        };
-        let (on_value, on_member, on_key) = (Role::Condition(id), Role::Instance, Role::Argument);
-        Ok(match (function, arguments) {
-            (Function::Must, [test, message]) => {
-                let message = self.text_argument(*message, Code::InvalidArg, scope, id)?;
-                Rule::Must { condition: one(self, on_value, test)?, message }
+        let (mut count, mut message) =
+            (Arc::new(Limits::at_least(1, self.program.site(closure.expr))), Text::default());
+        let mut call = self.arguments(arguments, self.program.site(closure.expr), scope, id);
+        let (index, read) = match (function, arguments.len()) {
+            (Function::Must, _) => {
+                (1, functions::text(function, 1, Code::InvalidArg, &mut call).map(|text| message = text))
             }
-            (Function::Nof, [count, tests @ ..]) => {
-                Rule::Nof { count: self.count(*count, scope, id)?, conditions: values(self, on_value, tests) }
+            (Function::Nof, _) => (0, call.counts(0).map(|limits| count = limits)),
+            (Function::Contains, 2) => (1, call.counts(1).map(|limits| count = limits)),
+            _ => (0, Ok(())),
+        };
+        let argument = match read {
+            Err(Halt::Stuck) if self.awaits_data() => {
+                Some(self.operand_value(arguments[index], Placing::new(scope), id, id))
+            }
+            read => read.map(|()| None)?,
+        };
+        let mut condition = |subject: Subject<()>, expr: &ExprId| {
+            let conjuncts = [Conjunct::new(Source::Expr(*expr), scope)];
+            let vertex = match subject {
+                Subject::Whole => self.store.add_beside(id, Role::Condition(id), conjuncts),
+                Subject::Key(()) => self.store.add_beside(id, Role::Argument, conjuncts),
+                Subject::Member(()) if self.awaits_data() => {
+                    let member = self.any_member(id);
+                    self.store.add_beside(member, Role::Pattern(Some(member)), conjuncts)
+                }
+                Subject::Member(()) => {
+                    self.store.add_child(id, Step::from("&"), Role::Instance, conjuncts.into_iter().collect())
+                }
+            };
+            value_of(self, vertex)
+        };
+        let (whole, member, key) = (Subject::Whole, Subject::Member(()), Subject::Key(()));
+        let rule = match (function, arguments) {
+            (Function::Must, [test, _]) => Rule::Must { condition: condition(whole, test), message },
+            (Function::Nof, [_, tests @ ..]) => {
+                Rule::Nof { count, conditions: tests.iter().map(|test| condition(whole, test)).collect() }
             }
             (Function::When, [test, then, otherwise @ ..]) => Rule::When {
-                condition: one(self, on_value, test)?,
-                then: one(self, on_value, then)?,
-                otherwise: values(self, on_value, otherwise).pop(),
+                condition: condition(whole, test),
+                then: condition(whole, then),
+                otherwise: otherwise.first().map(|otherwise| condition(whole, otherwise)),
             },
-            (Function::Contains, [test, count @ ..]) => {
-                let count = match count.first() {
-                    Some(count) => self.count(*count, scope, id)?,
-                    None => Arc::new(Limits::at_least(1, self.program.site(closure.expr))),
-                };
-                let value = one(self, on_member, test)?;
-                Rule::Contains { condition: self.member_condition(value, conjunct(test), id), count }
+            (Function::Contains, [test, ..]) => Rule::Contains { condition: condition(member, test), count },
+            (Function::Keys, [test]) => Rule::Keys(condition(key, test)),
+            (Function::Members, [name, test]) => {
+                Rule::Members { condition: condition(member, test), key: condition(key, name) }
             }
-            (Function::Keys, [test]) => Rule::Keys(one(self, on_key, test)?),
-            (Function::Members, [key, test]) => {
-                let value = one(self, on_member, test)?;
-                Rule::Members {
-                    key: one(self, on_key, key)?,
-                    condition: self.member_condition(value, conjunct(test), id),
-                }
-            }
-            (Function::Rest, [test, covered @ ..]) => {
-                let value = one(self, on_member, test)?;
-                Rule::Rest {
-                    condition: self.member_condition(value, conjunct(test), id),
-                    covered: values(self, on_key, covered),
-                }
-            }
+            (Function::Rest, [test, covered @ ..]) => Rule::Rest {
+                condition: condition(member, test),
+                covered: covered.iter().map(|name| condition(key, name)).collect(),
+            },
             _ => return Err(Halt::Stuck),
-        })
+        };
+        Ok((rule, argument))
     }
 
-    fn member_condition(&mut self, value: Arc<Value>, conjunct: Conjunct, id: VertexId) -> MemberCondition {
-        let depends = value.summary.has(Summary::DYNAMIC | Summary::RECURSIVE);
-        let sent = self.members_sent(id, Kind::Top).filter(|_| depends).unwrap_or_default();
-        let instances = self.instances(id, sent, &[conjunct]).into_iter().map(|(_, value)| value).collect();
-        MemberCondition { value, instances }
-    }
-
-    /// Whether the vertex's value, as it stands, passes an atom that holds conditions.
-    pub(super) fn passes(&mut self, id: VertexId, rule: &Rule) -> Fit {
-        let strict = Strictness::Satisfies;
-        match rule {
-            Rule::Must { condition, .. } => self.fit(id, condition, Strictness::Meets),
-            Rule::Nof { count, conditions } => {
-                let fits: Vec<Fit> =
-                    conditions.iter().map(|condition| self.fit(id, condition, strict)).collect();
-                Fit::counted(&fits, count)
-            }
-            Rule::When { condition, then, otherwise } => match self.fit(id, condition, strict) {
-                Fit::Yes => self.fit(id, then, strict),
-                Fit::No => otherwise.as_ref().map_or(Fit::Yes, |otherwise| self.fit(id, otherwise, strict)),
-                Fit::Maybe | Fit::Possibly => Fit::Maybe,
-            },
-            Rule::Contains { condition, count } => self.over_members(id, Kind::List, |engine, members| {
-                let fits: Vec<Fit> =
-                    members.iter().map(|member| engine.fit(*member, &condition.value, strict)).collect();
-                Fit::counted(&fits, count)
-            }),
-            Rule::Keys(condition) => self.over_members(id, Kind::Map, |engine, members| {
-                Fit::all(members.iter().map(|member| engine.key_fit(*member, condition)))
-            }),
-            Rule::Members { key, condition } => self.over_members(id, Kind::Top, |engine, members| {
-                Fit::all(members.iter().map(|member| {
-                    engine.key_fit(*member, key).not().max(engine.fit(*member, &condition.value, strict))
-                }))
-            }),
-            Rule::Rest { condition, covered } => self.over_members(id, Kind::Top, |engine, members| {
-                Fit::all(members.iter().map(|member| {
-                    let is_covered = Fit::any(covered.iter().map(|key| engine.key_fit(*member, key)));
-                    is_covered.max(engine.fit(*member, &condition.value, strict))
-                }))
-            }),
+    /// Whether the vertex's value, as it stands, passes an atom that holds conditions. `must` asks only as much
+    /// as `strictness` does.
+    pub(super) fn passes(&mut self, id: VertexId, rule: &Rule, strictness: Strictness) -> Fit {
+        let strictness = if matches!(rule, Rule::Must { .. }) { strictness } else { Strictness::Satisfies };
+        let apply = |engine: &mut Self, members: Option<&[VertexId]>| {
+            let Ok(ruling) = rule.apply(members.map(|all| all.iter().copied()), &mut |question| {
+                let fit = match question.subject {
+                    Subject::Whole => engine.fit(id, question.condition, strictness),
+                    Subject::Member(member) => engine.fit(member, question.condition, strictness),
+                    Subject::Key(member) => engine.key_fit(member, question.condition),
+                };
+                Ok::<_, std::convert::Infallible>(fit.truth())
+            });
+            Fit::from(ruling.truth())
+        };
+        match rule.container() {
+            Some(kind) => self.over_members(id, kind, |engine, members| apply(engine, Some(members))),
+            None => apply(self, None),
         }
     }
 
@@ -251,8 +234,9 @@ impl<'p> Engine<'p> {
             let mut is_shown = true;
             match (function, arguments) {
                 (Function::Acyclic, _) => link.acyclic = true,
-                (Function::Inverse, [name]) => {
-                    match self.text_argument(*name, Code::InverseName, scope, id) {
+                (Function::Inverse, _) => {
+                    let mut call = self.arguments(arguments, self.program.site(closure.expr), scope, id);
+                    match functions::text(function, 0, Code::InverseName, &mut call) {
                         Ok(name) if aontu_syntax::is_bare_step(&name) => link.inverses.push(name),
                         Err(Halt::Error(error)) => return Err(error),
                         _ => {

@@ -2,6 +2,9 @@
 //!
 //! A term keeps its choices apart until it has a position. All that is certain is met first, and only then is
 //! each choice multiplied in, so the order in which they were written cannot matter.
+//!
+//! In `({k: a} | {k: b}) & {k: b} & ({n: 1} | {n: 2})`, the certain part `{k: b}` leaves the first union one way
+//! out, so that is certain too. Only the second is multiplied, into two branches and not four.
 
 use std::mem::discriminant;
 use std::sync::Arc;
@@ -64,7 +67,7 @@ impl Options {
         self.flat
             && !matches!(scalar, Scalar::Address(_))
             && admitting.peek().is_some()
-            && admitting.all(|one| one.rank == 0 && !one.term.computed)
+            && admitting.all(|one| one.rank == 0)
     }
 }
 
@@ -85,10 +88,13 @@ impl Engine<'_> {
         let mut candidates = Vec::with_capacity(operands.len());
         for operand in operands {
             let term = self.evaluate(*operand, scope, at);
+            let term = self.as_alternative(term, *operand, scope, at);
             let mut term = self.without_itself(term, at, "one of its own alternatives")?;
             term.inherit(Flags::EXACT);
             match (&term.base, term.sole_choice()) {
-                (Base::Conflict(error), _) if error.code.is_fault() => return Err(error.clone().into()),
+                (Base::Conflict(error), _) if !self.is_excused(error, at) => {
+                    return Err(error.clone().into());
+                }
                 (Base::Conflict(_) | Base::Absent, _) => {}
                 (_, Some(options)) => {
                     self.spend(options.candidates.len(), at)?;
@@ -104,6 +110,11 @@ impl Engine<'_> {
         }
         let site = self.program.site(expr);
         Ok(Term::of_part(Part::Choice(Arc::new(Options::new(candidates, false, Some(expr), site))), site))
+    }
+
+    /// Whether an alternative with this error just drops out. In a condition, a failure that did would be "not met".
+    fn is_excused(&self, error: &Error, at: VertexId) -> bool {
+        !(error.code.is_fault() || (error.code.is_failure() && self.store.vertex(at).within.condition))
     }
 
     pub(super) fn choose(&mut self, term: &Term, id: VertexId) -> View {
@@ -167,7 +178,15 @@ impl Engine<'_> {
         let broken = alone.and_then(|alone| {
             self.freeze(alone).errors(false).into_iter().find(|error| error.code == Code::Must)
         });
-        Err(broken.unwrap_or_else(|| Arc::new(self.none_left(&certain, &choices, id))))
+        Err(broken.unwrap_or_else(|| {
+            let mut error = self.none_left(&certain, &choices, id);
+            if let Some(cause) = self.nearest_miss(&certain, &choices, id) {
+                error.detail =
+                    format!("{}; in the nearest, at {}: {}", error.detail, cause.path, cause.detail);
+                error.note.clone_from(&cause.note);
+            }
+            Arc::new(error)
+        }))
     }
 
     /// `None` when every candidate fails.
@@ -214,10 +233,7 @@ impl Engine<'_> {
             })
         });
         // Their order decides which alternatives are ever tried, and so what the value is seen to read.
-        if unions.len() > 1
-            && self.data.is_none()
-            && !unions.iter().filter_map(|options| options.expr).all(|expr| is_plain(&expr))
-        {
+        if unions.len() > 1 && !unions.iter().filter_map(|options| options.expr).all(|expr| is_plain(&expr)) {
             unions.sort_by_cached_key(|options| options.expr.map(|expr| self.written(expr, id)));
         }
         let defaults = || {
@@ -367,7 +383,7 @@ impl Engine<'_> {
                 branches.revivable = true;
                 self.taint.add(Taint::UNSURE);
             }
-            return errors.into_iter().find(|error| error.code.is_fault()).map_or(Ok(false), Err);
+            return errors.into_iter().find(|error| !self.is_excused(error, id)).map_or(Ok(false), Err);
         }
         let nested =
             if rank == 0 && matches!(value.shape, Shape::Choice(_)) { self.view(vertex) } else { None };
@@ -383,6 +399,40 @@ impl Engine<'_> {
             _ => branches.all.push(Branch { rank, implied, vertex }),
         }
         Ok(true)
+    }
+
+    /// Why a container does not fit the alternative that was most likely meant: the one whose tags it has, or
+    /// else the one that declares most of its members.
+    fn nearest_miss(&mut self, certain: &Term, choices: &[Arc<Options>], id: VertexId) -> Option<Arc<Error>> {
+        // Nobody reads why an alternative or a condition failed.
+        let is_tried = |id| {
+            matches!(self.store.vertex(id).role, Role::Alternative(_) | Role::Condition(_) | Role::Pattern(_))
+        };
+        let ([options], Base::Container(_), false) =
+            (choices, &certain.base, self.store.lineage(id).any(is_tried))
+        else {
+            return None;
+        };
+        let tags: FxHashMap<_, _> =
+            self.written_tags(certain).map(|(step, scalar, _)| (step, scalar)).collect();
+        let steps = |term: &Term| {
+            term.pieces().flat_map(|piece| self.steps_of(&piece.body)).collect::<FxHashSet<_>>()
+        };
+        let given = steps(certain);
+        let fitting = options.candidates.iter().filter(|one| !self.clashes(certain, &tags, &one.term));
+        let mut ranked: Vec<_> =
+            fitting.map(|one| (steps(&one.term).intersection(&given).count(), one)).collect();
+        ranked.sort_by_key(|(shared, _)| *shared);
+        let nearest = match ranked[..] {
+            [(_, only)] => only,
+            [.., (second, _), (first, nearest)] if first > second => nearest,
+            _ => return None,
+        };
+        let (taint, met) = (self.taint, self.meet(certain.clone(), nearest.term.clone(), id));
+        let trial = self.hold_as(met, Role::Alternative(id), id);
+        let cause = self.freeze(trial).errors(false).into_iter().next();
+        self.taint = taint;
+        cause
     }
 
     fn none_left(&mut self, certain: &Term, choices: &[Arc<Options>], id: VertexId) -> Error {
@@ -445,7 +495,9 @@ impl Engine<'_> {
         for (value, branch) in values.iter().zip(branches.iter()) {
             identities.push(match &value.shape {
                 Shape::Scalar(scalar) if value.notes.is_none() => Identity::Scalar(scalar.clone()),
-                _ if outlines.get(&outline(value)) == Some(&1) || self.data.is_some() => {
+                _ if outlines.get(&outline(value)) == Some(&1)
+                    || (self.awaits_data() && value.may_vary()) =>
+                {
                     Identity::Alone(branch.vertex)
                 }
                 _ => {
@@ -510,7 +562,7 @@ impl Engine<'_> {
             .collect())
     }
 
-    /// A path enters a choice by its default or its only alternative. Data, where there is any, decides instead.
+    /// A path enters a choice by its default or its only alternative.
     pub(super) fn step_into_choice(
         &mut self,
         from: VertexId,
@@ -518,20 +570,22 @@ impl Engine<'_> {
         step: &Step,
         at: VertexId,
     ) -> Result<VertexId, Miss> {
-        let has_data = self.store.vertex(from).data.is_some();
-        if let Some(branch) = branches.chosen().filter(|_| !has_data || branches.all.len() == 1) {
-            if branches.all.len() > 1 {
-                self.taint.add(Taint::UNSURE);
+        let found = match branches.chosen() {
+            Some(branch) => {
+                if branches.all.len() > 1 {
+                    self.taint.add(Taint::UNSURE);
+                }
+                self.step(branch.vertex, step, at)
             }
-            return self.step(branch.vertex, step, at);
-        }
-        let members: Vec<VertexId> =
-            branches.all.iter().filter_map(|branch| self.step(branch.vertex, step, at).ok()).collect();
-        let marked = members.iter().copied().find(|member| self.is_marked(*member));
-        match marked.or_else(|| self.data_member(from, step)) {
-            Some(member) if has_data => Ok(member),
-            _ if members.is_empty() => Err(Miss::NoMember(from, step.clone())),
-            _ => Err(Miss::Halt(Halt::Stuck)),
+            None if branches.all.iter().any(|branch| self.step(branch.vertex, step, at).is_ok()) => {
+                Err(Miss::Halt(Halt::Stuck))
+            }
+            None => Err(Miss::NoMember(from, step.clone())),
+        };
+        match found {
+            // Data may bring back an alternative that has the member.
+            Err(Miss::NoMember(..)) if branches.revivable => Err(Miss::Halt(Halt::Stuck)),
+            found => found,
         }
     }
 }

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::store::{Flags, Slot};
-use super::term::{Base, Body, Closure, Part, Piece, Placing, Stuck, Taint, Term};
+use super::term::{Base, Body, Closure, Part, Piece, Placing, Stuck, Taint, Term, Wrapper};
 use super::{Conjunct, Engine, Flow, Halt, Role, Scope, Source, VertexId};
 use crate::program::{ExprId, ExprKind, Uses};
-use crate::{Code, Function, MAX_NESTING, Marks, Site};
+use crate::{Code, Function, MAX_NESTING, Marks, Operation, Site};
 
 impl Engine<'_> {
     /// `None` while the term is being worked out.
@@ -42,10 +42,6 @@ impl Engine<'_> {
         let distinct = self.distinct_operands(id);
         for index in 0..distinct.as_ref().map_or(self.store.vertex(id).conjuncts.len(), Vec::len) {
             let conjunct = distinct.as_deref().unwrap_or(&self.store.vertex(id).conjuncts)[index].clone();
-            // What is sent under a marked key is checked, but never read.
-            if matches!(conjunct.source, Source::Data(_)) && met.as_ref().is_some_and(|met| met.marks.any()) {
-                continue;
-            }
             let term = self.conjunct(&conjunct, id);
             met = Some(match met {
                 Some(met) => self.meet(met, term, id),
@@ -102,7 +98,6 @@ impl Engine<'_> {
                 let term = self.nested(at, |engine| engine.conjunct(conjunct, at));
                 self.meet(met, term, at)
             }),
-            Source::Data(node) => self.data_term(*node),
             Source::Write(write, steps) => self.write_term(*write, *steps, at),
         };
         if *flags == Flags::NONE {
@@ -189,23 +184,25 @@ impl Engine<'_> {
                 Ok(self.evaluate(id, scope, at))
             }
             ExprKind::Nil => self.refuse(Code::LiteralNil, at, expr.site, "nil admits no value"),
-            ExprKind::Hole => hole.map(|member| self.member_copy(member, scope, at)).ok_or(Halt::Stuck),
+            ExprKind::Hole => self.hole(scope).map(|member| self.member_copy(member, scope, at)),
             ExprKind::Reference(..) | ExprKind::Alias(_) => self.reference(id, false, scope, at),
             ExprKind::Call(function, arguments) => {
                 self.call(*function, program.operands(*arguments), id, scope, at)
             }
             ExprKind::Default(inner) => {
                 let term = self.evaluate(*inner, scope, at);
+                let term = self.as_alternative(term, *inner, scope, at);
                 self.without_itself(term, at, "its own default")
                     .map(|term| self.default(term, expr.site, scope, at))
             }
-            ExprKind::Negate(inner) => self.negate(*inner, expr.site, scope, at),
-            ExprKind::Sum(operands) => self.plus(program.operands(*operands), expr.site, scope, at),
+            ExprKind::Negate(inner) => self.compute(Operation::Negate, &[*inner], id, scope, at),
+            ExprKind::Sum(operands) => {
+                self.compute(Operation::Plus, program.operands(*operands), id, scope, at)
+            }
             ExprKind::Meet(operands) => Ok(self.meet_all(program.operands(*operands), scope, at)),
             ExprKind::Choice(operands) => self.alternatives(program.operands(*operands), id, scope, at),
         };
         let mut term = self.outcome(result, id, scope, at);
-        term.computed |= computes && self.taint.has(Taint::DATA);
         term.taint.add(self.taint);
         self.taint.add(outer);
         term
@@ -217,17 +214,20 @@ impl Engine<'_> {
             Ok(term) => term,
             Err(Halt::Error(error)) => Term::conflict(error),
             Err(Halt::Absent) => Term::new(Base::Absent, site),
-            Err(Halt::Stuck) => {
-                let stuck = Stuck {
-                    text: self.stuck_text(id, scope, at),
-                    comparison: self.comparison(id, scope).map(Arc::new),
-                };
-                if stuck.comparison.is_some() {
-                    self.taint.remove(Taint::BEYOND_COMPARISONS);
-                }
-                Term::of_part(Part::Stuck(stuck), site)
-            }
+            Err(Halt::Stuck) => self.stuck(id, scope, at, Vec::new()),
         }
+    }
+
+    pub(super) fn stuck(&mut self, expr: ExprId, scope: Scope, at: VertexId, wrappers: Vec<Wrapper>) -> Term {
+        let closure = Closure { expr, placing: Placing::new(scope) };
+        let stuck = Stuck { closure, at, text: self.stuck_text(expr, scope, at), wrappers };
+        Term { may_vanish: true, ..Term::of_part(Part::Stuck(Arc::new(stuck)), self.program.site(expr)) }
+    }
+
+    /// The member that `_` stands for, unless none is bound or only data has it.
+    pub(super) fn hole(&self, scope: Scope) -> Flow<VertexId> {
+        let hole = self.store.frame(scope.frame).hole;
+        hole.filter(|member| self.store.vertex(*member).role != Role::Hole).ok_or(Halt::Stuck)
     }
 
     fn meet_all(&mut self, operands: &[ExprId], scope: Scope, at: VertexId) -> Term {
@@ -254,20 +254,23 @@ impl Engine<'_> {
                 return Term::conflict(error.at(self.program.site(second.expr), ""));
             }
         };
-        // Inert data is never rewritten, so there the result has to be the data itself.
-        let data = self.store.vertex(at).data;
-        let operand = match (data, &term.base) {
-            (Some(node), _) => self.data_term(node),
-            (None, Base::Scalar(_) | Base::Container(_)) => Term { marks: Marks::default(), ..term.clone() },
-            (None, _) => {
-                term.parts.push(Part::Hole(hole));
-                return term;
+        let is_filled = match term.base {
+            Base::Scalar(_) => true,
+            // Inert data is never rewritten, so there the result has to be the data itself.
+            Base::Container(_) => {
+                self.taint.add(Taint::LOCAL);
+                !self.holds_data(at)
             }
+            Base::Absent | Base::Kind(_) | Base::Conflict(_) => false,
         };
-        let operand = self.hold(operand, at);
+        if !is_filled {
+            term.parts.push(Part::Hole(hole));
+            return term;
+        }
+        let marks = std::mem::take(&mut term.marks);
+        let operand = self.hold(term, at);
         let scope = self.store.with_hole(hole.placing.scope, operand);
-        let result = self.evaluate(hole.expr, scope, at);
-        if data.is_some() { self.meet(term, result, at) } else { Term { marks: term.marks, ..result } }
+        Term { marks, ..self.evaluate(hole.expr, scope, at) }
     }
 
     /// Gives a term a vertex of its own, at the position of `at`.
@@ -307,6 +310,7 @@ fn drop_repeats(parts: &mut Vec<Part>) {
 #[derive(PartialEq, Eq, Hash)]
 enum Identity {
     Closure(ExprId, super::store::FrameId, Flags),
+    Stuck(ExprId, super::store::FrameId, Flags, VertexId),
     Built(usize, Flags),
     Write(u32, u16, Flags),
     Seal(Site, ExprId),
@@ -327,13 +331,17 @@ fn identity(part: &Part) -> Option<Identity> {
         Part::Piece(Piece { body: Body::Write(write, steps), placing }) => {
             Identity::Write(*write, *steps, placing.flags)
         }
-        Part::Piece(Piece { body: Body::Data(_), .. }) | Part::Recursion(_) => return None,
+        Part::Recursion(_) => return None,
         Part::Seal(seal) => match seal.bodies.as_slice() {
             [Body::Literal(expr)] => Identity::Seal(seal.site, *expr),
             _ => return None,
         },
         Part::Choice(options) => Identity::Shared(Arc::as_ptr(options).addr()),
         Part::Notes(notes) => Identity::Shared(Arc::as_ptr(notes).addr()),
-        Part::Stuck(stuck) => Identity::Shared(stuck.text.0.as_ptr().addr()),
+        Part::Stuck(stuck) if stuck.wrappers.is_empty() => {
+            let Closure { expr, placing } = stuck.closure;
+            Identity::Stuck(expr, placing.scope.frame, placing.flags, stuck.at)
+        }
+        Part::Stuck(stuck) => Identity::Shared(Arc::as_ptr(stuck).addr()),
     })
 }

@@ -7,7 +7,7 @@ use super::meet::meet_scalars;
 use super::term::{Base, Taint};
 use super::{Engine, Flow, Halt, VertexId};
 use crate::value::Summary;
-use crate::{Code, Kind, Limits, Shape, Site, Step, Value};
+use crate::{Code, Doubt, Kind, Limits, Shape, Site, Step, Truth, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Fit {
@@ -34,11 +34,11 @@ impl Fit {
         if fits { Fit::Yes } else { Fit::No }
     }
 
-    pub fn not(self) -> Fit {
+    pub fn truth(self) -> Truth {
         match self {
-            Fit::No => Fit::Yes,
-            Fit::Yes => Fit::No,
-            Fit::Maybe | Fit::Possibly => Fit::Maybe,
+            Fit::No => Truth::NotMet,
+            Fit::Yes => Truth::Met,
+            Fit::Maybe | Fit::Possibly => Truth::Unknown(Doubt::Absent),
         }
     }
 
@@ -49,12 +49,15 @@ impl Fit {
     pub fn any(mut fits: impl Iterator<Item = Fit>) -> Fit {
         fits.try_fold(Fit::No, |any, fit| (fit != Fit::Yes).then_some(any.max(fit))).unwrap_or(Fit::Yes)
     }
+}
 
-    pub fn counted(fits: &[Fit], count: &Limits) -> Fit {
-        if fits.iter().any(|fit| matches!(fit, Fit::Maybe | Fit::Possibly)) {
-            return Fit::Maybe;
+impl From<Truth> for Fit {
+    fn from(truth: Truth) -> Fit {
+        match truth {
+            Truth::Met => Fit::Yes,
+            Truth::NotMet => Fit::No,
+            Truth::Unknown(_) => Fit::Maybe,
         }
-        Fit::of(count.admits_count(fits.iter().filter(|fit| **fit == Fit::Yes).count()))
     }
 }
 
@@ -113,11 +116,11 @@ impl Engine<'_> {
         if term.has_marked_alternative() && self.freeze(arc.vertex).marks.any() {
             return Ok(false);
         }
+        if self.awaits_data() && term.waits() && (arc.optional || term.taint.has(Taint::FORGIVING)) {
+            return Err(Halt::Stuck);
+        }
         if !arc.optional {
             return Ok(true);
-        }
-        if self.is_left_out(arc.vertex) {
-            return Ok(false);
         }
         self.taint.add(Taint::UNSURE);
         let value = self.freeze(arc.vertex);
@@ -161,7 +164,9 @@ impl Engine<'_> {
             };
         }
         let shape = match (&pattern.shape, &term.base, view.as_ref()) {
-            (Shape::Conflict(_), ..) => return Fit::No,
+            (Shape::Conflict(error), ..) => {
+                return if error.code.is_failure() { Fit::Maybe } else { Fit::No };
+            }
             (Shape::Absent, ..) => return Fit::Yes,
             (Shape::Waiting(waiting), ..) => return self.fit(id, &waiting.known, strictness).min(Fit::Maybe),
             (Shape::Choice(choice), ..) => {
@@ -211,7 +216,7 @@ impl Engine<'_> {
         Fit::all(
             [shape, limits]
                 .into_iter()
-                .chain(pattern.checks.iter().map(|check| self.passes(id, &check.rule))),
+                .chain(pattern.checks.iter().map(|check| self.passes(id, &check.rule, strictness))),
         )
     }
 
@@ -286,10 +291,11 @@ impl Engine<'_> {
         }))
     }
 
-    /// A pattern's value, or the fault in it.
+    /// A pattern's value, or the fault or the failure in it.
     pub(super) fn pattern(&mut self, vertex: VertexId) -> Flow<std::sync::Arc<Value>> {
         let pattern = self.freeze(vertex);
-        pattern.fault().map_or(Ok(pattern), |fault| Err(Halt::Error(fault)))
+        let failure = || pattern.errors(false).into_iter().find(|error| error.code.is_failure());
+        pattern.fault().or_else(failure).map_or(Ok(pattern), |error| Err(Halt::Error(error)))
     }
 }
 

@@ -218,7 +218,7 @@ impl Engine<'_> {
             let stays = |expr: &ExprId| {
                 (may_revive && self.program.expr(*expr).uses.has(Uses::CONTEXT))
                     || self.is_open(forms, *expr, operand.scope, id, id)
-                    || (frozen.waits() && self.is_stuck(*expr, operand.scope, id))
+                    || (frozen.summary.waits() && self.is_stuck(*expr, operand.scope, id))
             };
             match operand.expr().filter(stays) {
                 // The value has the mark or the note already.
@@ -264,7 +264,8 @@ impl Engine<'_> {
         if has_rest && rest.is_top() {
             expressions.push(Written("top".into()));
         }
-        let mut form = Value::waiting(expressions, Vec::new(), rest, frozen.site);
+        let mut form =
+            Value::waiting(expressions.into_iter().map(crate::Residual::open).collect(), rest, frozen.site);
         form.note_spelling(is_spelt_right);
         if let Shape::Waiting(waiting) = &mut form.shape {
             waiting.is_exact = is_exact;

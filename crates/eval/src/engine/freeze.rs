@@ -10,8 +10,8 @@ use super::{Conjunct, Engine, Flags, Role, VertexId};
 use crate::program::{ExprId, ExprKind, Origin, Uses};
 use crate::value::{Printer, Summary, Written};
 use crate::{
-    Alternative, Choice, Code, Comparison, Error, Field, Function, Kind, List, MAX_NESTING, Map, Notes,
-    Recursion, Shape, Site, Step, Template, Value, Waiting,
+    Alternative, Choice, Code, Error, Field, Function, Kind, List, MAX_NESTING, Map, Notes, Op, Recursion,
+    Residual, Shape, Site, Step, Template, Value, Waiting,
 };
 
 /// A recursive definition with more values than this stays a name where it is used.
@@ -65,6 +65,12 @@ impl Engine<'_> {
         if let Some(value) = freeze_enum(&term) {
             return Arc::new(value);
         }
+        if self.awaits_data()
+            && let Some(mut value) = self.freeze_match(&term, id)
+        {
+            decorate(&mut value, &term, term.taint);
+            return Arc::new(value);
+        }
         let mark = (!term.parts.is_empty() && matches!(self.store.vertex(id).view, Slot::Fresh))
             .then(|| self.store.mark(id));
         let mut taint = term.taint;
@@ -79,6 +85,10 @@ impl Engine<'_> {
                 let value = self.freeze_container(bound, term.site, id);
                 self.add_parts(value, &term, id)
             }
+            Some(View::Leaf) if self.awaits_data() && term.has_recursion() => {
+                let value = self.fold(&term, id);
+                self.add_parts(value, &term, id)
+            }
             Some(View::Leaf) | None => self.add_parts(leaf(&term), &term, id),
         };
         decorate(&mut value, &term, taint);
@@ -90,16 +100,26 @@ impl Engine<'_> {
 
     /// A plain copy has its source's value, unless something in it depends on the place.
     fn share(&mut self, copy: CopyOf, term: &Term, id: VertexId) -> Option<Arc<Value>> {
-        if self.store.vertex(id).data.is_some() || !self.store.writes.is_empty() || term.waits() {
+        if !self.store.writes.is_empty() || term.waits() {
             return None;
         }
         let source = (!self.is_busy(copy.vertex)).then(|| self.freeze(copy.vertex));
-        if source.as_ref().is_some_and(|source| !copy.keeps(source)) {
-            return None;
-        }
         // Definitions that all use each other would double in size with each one, were they written out.
         let is_large =
             |source: &Value| source.summary.has(Summary::RECURSIVE) && source.summary.size > LARGEST_UNFOLDED;
+        // Residuals count the frames around them, so they cannot move.
+        let varies = |source: &Arc<Value>| source.summary.has(Summary::DYNAMIC | Summary::RECURSIVE);
+        if self.awaits_data() && source.as_ref().is_none_or(varies) {
+            let stays_folded = source.is_none_or(|source| is_large(&source)) && self.may_end(id);
+            let expr = copy.expr.filter(|_| stays_folded)?;
+            let (target, flags, trail) = (copy.vertex, copy.flags, super::Scope::ROOT.trail);
+            let name = Deferred { target, expr, trail, flags, opened: false, seal: None };
+            let folded = self.fold(&Term::of_part(Part::Recursion(Arc::new(name)), term.site), id);
+            return Some(Arc::new(as_copy(&folded, term)));
+        }
+        if source.as_ref().is_some_and(|source| !copy.keeps(source)) {
+            return None;
+        }
         let source = match source
             .filter(|source| !(is_large(source) && copy.expr.is_some() && self.may_end(id)))
         {
@@ -122,7 +142,7 @@ impl Engine<'_> {
         self.is_optional(id)
             || matches!(
                 self.store.vertex(id).role,
-                Role::Alternative(_) | Role::Condition(_) | Role::Instance
+                Role::Alternative(_) | Role::Condition(_) | Role::Pattern(_) | Role::Instance
             )
     }
 
@@ -153,45 +173,27 @@ impl Engine<'_> {
 
     fn freeze_container(&mut self, bound: &Bound, site: Site, id: VertexId) -> Value {
         let template = self.freeze_template(&bound.templates, id);
-        // Where the template depends on its member, each member of the data gets an instance of its own.
-        let depends = template
-            .as_ref()
-            .is_some_and(|template| template.value.summary.has(Summary::DYNAMIC | Summary::RECURSIVE));
-        let mut sent = self
-            .members_sent(id, bound.kind)
-            .filter(|_| depends && bound.closed.is_none() && !bound.exact)
-            .unwrap_or_default();
-        sent.retain(|(step, _)| bound.arc(step, self.store).is_none());
-        let instances = self.instances(id, sent, &bound.templates);
         let closed = bound.closed;
         let shape = if bound.kind == Kind::List {
-            let items = bound.arcs.iter().map(|arc| self.freeze(arc.vertex));
-            let items = items.chain(instances.into_iter().map(|(_, value)| value)).collect();
+            let items = bound.arcs.iter().map(|arc| self.freeze(arc.vertex)).collect();
             Shape::List(List { items, template, closed, exact: bound.exact })
         } else {
             let declared = bound.arcs.iter().map(|arc| {
-                let key = self.store.vertex(arc.vertex).step.key();
+                let (key, value) = (self.store.vertex(arc.vertex).step.key(), self.freeze(arc.vertex));
                 Field {
                     key,
                     optional: arc.optional,
                     templated: arc.templated,
                     site: arc.site,
-                    value: self.freeze(arc.vertex),
+                    own_defaults: if arc.optional && value.notes.is_some() {
+                        self.own_defaults(arc.vertex)
+                    } else {
+                        None
+                    },
+                    value,
                 }
             });
-            let is_extended = !instances.is_empty();
-            let extra = instances.into_iter().map(|(step, value)| Field {
-                key: step.key(),
-                optional: true,
-                templated: true,
-                site: Site::NONE,
-                value,
-            });
-            let mut fields: Arc<[Field]> = declared.chain(extra).collect();
-            if is_extended {
-                Arc::make_mut(&mut fields).sort_by(|a, b| a.key.cmp(&b.key));
-            }
-            Shape::Map(Map { fields, template, closed })
+            Shape::Map(Map { fields: declared.collect(), template, closed })
         };
         Value::new(shape, site)
     }
@@ -257,6 +259,7 @@ impl Engine<'_> {
             }
             (_, limits) => limits.clone(),
         };
+        value.summary.flags |= if value.limits.is_some() { Summary::LIMITED } else { 0 };
         if term.parts.iter().all(|part| matches!(part, Part::Piece(_) | Part::Seal(_) | Part::Notes(_)))
             && value.limits.is_none()
             || term.parts.is_empty()
@@ -277,13 +280,19 @@ impl Engine<'_> {
         }
         for part in &term.parts {
             match part {
-                Part::Stuck(stuck) => waiting.push(stuck.text.clone()),
-                Part::Hole(closure) => waiting.push(self.written(closure.expr, id)),
+                Part::Stuck(stuck) if self.awaits_data() => match self.residual(stuck, id) {
+                    Ok(residual) => waiting.push(residual),
+                    Err(error) => return Value::conflict(error),
+                },
+                Part::Hole(closure) if self.awaits_data() => waiting.push(self.free_hole(*closure, id)),
+                Part::Recursion(_) if self.awaits_data() => {}
+                Part::Stuck(stuck) => waiting.push(Residual::open(stuck.text.clone())),
+                Part::Hole(closure) => waiting.push(Residual::open(self.written(closure.expr, id))),
                 Part::Recursion(deferred) => match self.plain_recursion(deferred, term, id) {
                     Some(recursion) => return Value::new(Shape::Recursion(recursion), term.site),
                     None => {
-                        waiting.push(self.deferred_text(deferred, id));
-                        waiting.extend(self.folded_pieces(term, id));
+                        waiting.push(Residual::open(self.deferred_text(deferred, id)));
+                        waiting.extend(self.folded_pieces(term, id).into_iter().map(Residual::open));
                     }
                 },
                 Part::Piece(_)
@@ -297,7 +306,10 @@ impl Engine<'_> {
         if waiting.is_empty() {
             return value;
         }
-        Value::waiting(waiting, self.comparisons(term, id), Arc::new(value), term.site)
+        if self.awaits_data() && term.may_vanish {
+            value = Value::new(Shape::Absent, term.site);
+        }
+        Value::waiting(waiting, Arc::new(value), term.site)
     }
 
     fn plain_recursion(&mut self, deferred: &Deferred, term: &Term, id: VertexId) -> Option<Recursion> {
@@ -422,7 +434,6 @@ fn leaf(term: &Term) -> Value {
 fn decorate(value: &mut Value, term: &Term, taint: Taint) {
     value.marks.typed |= term.marks.typed;
     value.marks.hidden |= term.marks.hidden;
-    value.computed |= term.computed;
     for part in &term.parts {
         if let Part::Notes(notes) = part {
             let sizes = notes.meta.iter().map(|(_, note)| note.summary.size);
@@ -444,23 +455,19 @@ impl Value {
         Value::new(Shape::Conflict(error), site)
     }
 
-    pub(super) fn waiting(
-        mut expressions: Vec<Written>,
-        comparisons: Vec<Comparison>,
-        known: Arc<Value>,
-        site: Site,
-    ) -> Value {
-        expressions.sort();
-        expressions.dedup();
-        Value::new(
-            Shape::Waiting(Waiting { expressions, comparisons, rest: known.clone(), known, is_exact: false }),
-            site,
-        )
+    pub(super) fn waiting(mut residuals: Vec<Residual>, known: Arc<Value>, site: Site) -> Value {
+        residuals.sort_by(|a, b| a.text.cmp(&b.text));
+        // Those that nothing can settle are there only to be printed.
+        residuals.dedup_by(|a, b| matches!((&a.op, &b.op), (Op::Open, Op::Open)) && a.text == b.text);
+        let is_unsaid =
+            matches!(known.shape, Shape::Absent) && residuals.iter().any(|one| !matches!(one.op, Op::Open));
+        let rest = if is_unsaid { Value::top() } else { known.clone() };
+        Value::new(Shape::Waiting(Waiting { residuals, rest, known, is_exact: false }), site)
     }
 }
 
 pub(super) fn as_copy(source: &Value, term: &Term) -> Value {
-    let mut value = Value { marks: term.marks, computed: false, ..source.clone() };
+    let mut value = Value { marks: term.marks, ..source.clone() };
     // The term holds the source's notes too, unless it has overridden them.
     value.notes = value.notes.filter(|_| !term.parts.iter().any(|part| matches!(part, Part::Notes(_))));
     decorate(&mut value, term, term.taint);

@@ -75,7 +75,7 @@ impl Engine<'_> {
         }
         left.marks.typed |= right.marks.typed;
         left.marks.hidden |= right.marks.hidden;
-        Term { base, limits, copy_of, computed: left.computed || right.computed, ..left }
+        Term { base, limits, copy_of, may_vanish: left.may_vanish && right.may_vanish, ..left }
     }
 
     fn mismatch(&self, code: Code, left: &Term, right: &Term, at: VertexId) -> Term {

@@ -7,58 +7,51 @@
 //!
 //! Nothing is computed from a half-built state, so no answer depends on the order of statements.
 
+mod anchor;
 mod bind;
 mod calls;
 mod checks;
 mod choice;
-mod comparisons;
-mod data;
 mod evaluate;
+mod faithful_text;
 mod fit;
 mod form;
 mod freeze;
-mod itself;
+mod leave_out;
 mod lengths;
 mod meet;
 mod openness;
 mod provenance;
 mod reference;
-mod spelling;
+mod residual;
+mod self_reference;
 mod store;
 mod term;
-mod without;
-mod wrap;
+mod wrappers;
 
 use std::sync::Arc;
 
-use aontu_data::Item;
-pub(crate) use calls::format_named;
 pub(crate) use form::{Forms, Outlook};
 pub use provenance::{Contribution, ContributionRole, Input, Provenance};
 pub(crate) use store::{Conjunct, Flags, Role, Scope, Source, Store, VertexId, Write};
 use term::Taint;
 
+use crate::functions::{BYTES_PER_WORK, Flow, Halt};
 use crate::program::{ExprId, Program};
 use crate::value::Written;
 use crate::{Code, Error, Site, deeper};
 
-/// The work that any document may do, and what each expression and each node of data adds to it.
+/// The work that any document may do, and what each expression adds to it.
 const WORK_FLOOR: u64 = 3_000_000;
 const WORK_PER_NODE: u64 = 200;
-/// What is worked out from data stays in memory until it is judged, at some 50 bytes for each unit of work.
-const MOST_WORK_FOR_DATA: u64 = 16_000_000;
 /// How many evaluations may wait on each other, as in a chain of references.
 const MAX_CHAIN: usize = 200_000;
 /// How many names are compared with misspelt ones in one evaluation.
 const MOST_COMPARED: usize = 200_000;
-/// Text is counted as one unit of work for this many bytes.
-const BYTES_PER_WORK: usize = 32;
 
 pub(crate) struct Engine<'p> {
     program: &'p Program,
     pub store: &'p mut Store,
-    /// The inert data that vertices point into, while a value is specialised.
-    data: Option<Item<'p>>,
     /// What the term under evaluation has read so far.
     taint: Taint,
     depth: usize,
@@ -71,27 +64,14 @@ pub(crate) struct Engine<'p> {
     compared: usize,
 }
 
-/// Why a call gives no value.
-enum Halt {
-    Error(Arc<Error>),
-    /// An argument is not concrete yet.
-    Stuck,
-    /// An argument is a `maybe()` that found nothing.
-    Absent,
-}
-
-type Flow<T> = Result<T, Halt>;
-
 impl<'p> Engine<'p> {
-    pub fn new(program: &'p Program, store: &'p mut Store, data: Option<Item<'p>>) -> Self {
+    pub fn new(program: &'p Program, store: &'p mut Store) -> Self {
         let nodes = program.size() + program.sources.size() / BYTES_PER_WORK;
-        let for_data = WORK_PER_NODE * data.map_or(0, |data| data.node_count()) as u64;
-        let size_limit = WORK_FLOOR + WORK_PER_NODE * nodes as u64 + for_data.min(MOST_WORK_FOR_DATA);
+        let size_limit = WORK_FLOOR + WORK_PER_NODE * nodes as u64;
         let work_limit = store.work + size_limit;
         Engine {
             program,
             store,
-            data,
             taint: Taint::NONE,
             depth: 0,
             work_limit,
@@ -183,12 +163,6 @@ impl<'p> Engine<'p> {
     }
 }
 
-impl From<Arc<Error>> for Halt {
-    fn from(error: Arc<Error>) -> Halt {
-        Halt::Error(error)
-    }
-}
-
 impl Code {
     /// A mistake of the author's, which is never just a failed alternative.
     pub fn is_fault(self) -> bool {
@@ -198,5 +172,11 @@ impl Code {
             Conflict => matches!(self, Code::ConstraintPattern | Code::KeyLevel),
             Incomplete | Compat => false,
         }
+    }
+
+    /// A computation that gave no result, where any other conflict says that two values differ. In a condition
+    /// it is unknown, and never "not met".
+    pub fn is_failure(self) -> bool {
+        !self.is_mismatch() && self != Code::Closed
     }
 }

@@ -106,7 +106,7 @@ impl Engine<'_> {
                 let brought = match operand.source {
                     Source::Copy(source) | Source::Member(source) => Some(source),
                     Source::Expr(expr) => self.brought_by(expr, operand.scope, at),
-                    Source::Term(_) | Source::All(_) | Source::Data(_) | Source::Write(..) => None,
+                    Source::Term(_) | Source::All(_) | Source::Write(..) => None,
                 };
                 pending.extend(brought.filter(|source| seen.insert(*source)));
                 all.push((operand, at));

@@ -1,8 +1,13 @@
 //! References and aliases: finding the target, taking its term, and leaving recursion folded.
+//!
+//! In `box: {w: integer, h: .w}, lid: $.box & {w: 3}`, `lid` takes the term of `box`, which is still the closure
+//! `{w: integer, h: .w}`. That is bound at `lid`, so there `.w` is `lid.w`. Had the closure held `next?: $.box`,
+//! that reference would find `box` on its own trail, and stay folded.
 
 use std::sync::Arc;
 
 use super::bind::View;
+use super::residual::Found;
 use super::store::{EarlyReads, FrameId, Slot};
 use super::term::{Base, Body, CopyOf, Deferred, Part, Taint, Term};
 use super::{Conjunct, Engine, Flags, Flow, Halt, Role, Scope, Source, VertexId};
@@ -19,13 +24,15 @@ pub(super) enum Miss {
     Halt(Halt),
 }
 
-pub(super) struct Target {
-    pub vertex: VertexId,
-    /// It lies in the anchor, and what is read is the inert data there.
-    pub reads_data: bool,
+/// What a reference is there for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Usage {
+    /// Its target is met into its own place, so one that holds the reference is a recursion.
+    Constraint,
+    Operand,
 }
 
-impl Engine<'_> {
+impl<'p> Engine<'p> {
     pub(super) fn reference(
         &mut self,
         expr: ExprId,
@@ -33,11 +40,8 @@ impl Engine<'_> {
         scope: Scope,
         at: VertexId,
     ) -> Flow<Term> {
-        let Target { vertex, reads_data } = self.target(expr, forgiving, scope, at)?;
+        let vertex = self.target(expr, forgiving, Usage::Constraint, scope, at)?;
         let site = self.program.site(expr);
-        if reads_data && let Some(term) = self.read_data(vertex, scope, at) {
-            return Ok(Term { site, ..term });
-        }
         if let Some(term) = self.written_scalar(vertex) {
             return Ok(term);
         }
@@ -60,7 +64,6 @@ impl Engine<'_> {
         }
         let mut term = self.copy(vertex, scope, at);
         term.copy_of = term.copy_of.map(|copy| CopyOf { expr: Some(expr), ..copy });
-        term.computed = false;
         term.inherit(Flags::UNMARKED);
         Ok(term)
     }
@@ -119,7 +122,7 @@ impl Engine<'_> {
             placing.scope.trail = scope.trail;
             placing.homes = [placing.homes[0].or(home), home];
         });
-        let is_shareable = !term.parts.is_empty() && self.store.vertex(source).data.is_none();
+        let is_shareable = !term.parts.is_empty();
         term.copy_of = is_shareable.then_some(CopyOf { vertex: source, expr: None, flags: Flags::NONE });
         term
     }
@@ -136,8 +139,7 @@ impl Engine<'_> {
         let from_outside = term
             .pieces()
             .any(|piece| !piece.placing.flags.has(Flags::CYCLIC) && !matches!(piece.body, Body::Write(..)));
-        let is_met =
-            from_outside || matches!(term.base, Base::Scalar(_)) || self.store.vertex(at).data.is_some();
+        let is_met = from_outside || matches!(term.base, Base::Scalar(_));
         if is_met { self.unfold(term, at) } else { term }
     }
 
@@ -172,32 +174,35 @@ impl Engine<'_> {
         }
     }
 
+    /// The vertex that a reference or an alias names. One that reads inert data is stuck.
     pub(super) fn target(
         &mut self,
         expr: ExprId,
         forgiving: bool,
+        usage: Usage,
         scope: Scope,
         at: VertexId,
-    ) -> Flow<Target> {
+    ) -> Flow<VertexId> {
         self.taint.add(Taint::REFERENCE);
-        let found = self.locate(expr, scope, at, true).and_then(|vertex| {
-            if !self.store.vertex(vertex).within.anchor || self.may_read_data(vertex, expr, scope, at) {
-                return Ok(Target {
-                    vertex,
-                    reads_data: self.data.is_some() && self.store.vertex(vertex).within.anchor,
-                });
-            }
-            Ok(Target { vertex: self.locate(expr, scope, at, false)?, reads_data: false })
-        });
-        let target = found.map_err(|miss| match miss {
+        let found = if self.awaits_data() {
+            self.find(expr, forgiving, usage, scope, at).and_then(|found| match found {
+                Found::Vertex(vertex) => Ok(vertex),
+                Found::Data { .. } | Found::Inside { .. } => {
+                    self.taint.add(if forgiving { Taint::FORGIVING } else { Taint::NONE });
+                    Err(Miss::Halt(Halt::Stuck))
+                }
+            })
+        } else {
+            self.locate(expr, scope, at, true).and_then(|vertex| {
+                let is_given =
+                    !self.store.vertex(vertex).within.anchor || self.may_read_given(vertex, expr, scope);
+                if is_given { Ok(vertex) } else { self.locate(expr, scope, at, false) }
+            })
+        };
+        found.map_err(|miss| match miss {
             Miss::NoMember(..) | Miss::AboveRoot if forgiving => Halt::Absent,
             miss => self.explain(miss, expr, scope, at),
-        })?;
-        // A marked key, or one that holds the reference, answers from the schema alone.
-        if self.data.is_some() && (target.reads_data || !self.store.vertex(target.vertex).within.anchor) {
-            self.refuse_if_left_out(target.vertex, forgiving)?;
-        }
-        Ok(target)
+        })
     }
 
     /// With `into_copy`, a path that passes through the anchor goes on in the copy that holds the data.
@@ -208,22 +213,24 @@ impl Engine<'_> {
         at: VertexId,
         into_copy: bool,
     ) -> Result<VertexId, Miss> {
-        let (origin, steps) = match &self.program.expr(expr).kind {
-            ExprKind::Reference(origin, steps) => (*origin, steps),
-            ExprKind::Alias(alias) => return Ok(self.store.alias(*alias)),
-            _ => return Err(Miss::Halt(Halt::Stuck)),
-        };
-        let start = match origin {
-            Origin::Root => self.store.root,
-            Origin::Up(levels) => {
-                self.taint.add(Taint::LOCAL);
-                self.enclosing(scope.frame, levels).ok_or(Miss::AboveRoot)?
-            }
-        };
+        let (start, steps) = self.start(expr, scope)?;
         steps.iter().try_fold(start, |vertex, step| match self.store.anchor {
             Some((anchor, copy)) if into_copy && anchor == vertex => self.step(copy, step, at),
             _ => self.step(vertex, step, at),
         })
+    }
+
+    /// Where a reference or an alias starts, and its steps from there.
+    pub(super) fn start(&mut self, expr: ExprId, scope: Scope) -> Result<(VertexId, &'p [Step]), Miss> {
+        match &self.program.expr(expr).kind {
+            ExprKind::Reference(Origin::Root, steps) => Ok((self.store.root, steps)),
+            ExprKind::Reference(Origin::Up(levels), steps) => {
+                self.taint.add(Taint::LOCAL);
+                Ok((self.enclosing(scope.frame, *levels).ok_or(Miss::AboveRoot)?, steps))
+            }
+            ExprKind::Alias(alias) => Ok((self.store.alias(*alias), &[])),
+            _ => Err(Miss::Halt(Halt::Stuck)),
+        }
     }
 
     pub(super) fn enclosing(&self, frame: FrameId, levels: u32) -> Option<VertexId> {
@@ -259,11 +266,11 @@ impl Engine<'_> {
             }
             View::Leaf => None,
         };
-        if let Some(member) = found.or_else(|| self.data_member(from, step)) {
+        if let Some(member) = found {
             return Ok(member);
         }
         match self.term(from) {
-            Some(term) if term.parts.iter().any(|part| matches!(part, Part::Recursion(_))) => {
+            Some(term) if term.has_recursion() => {
                 let unfolded = self.unfold(term.as_ref().clone(), from);
                 let unfolded = self.hold(unfolded, from);
                 self.nested(at, |engine| engine.step(unfolded, step, at))
@@ -274,23 +281,28 @@ impl Engine<'_> {
     }
 
     /// The vertex whose value is judged where `id` lies in a condition.
-    fn judged_by(&mut self, id: VertexId, at: VertexId) -> Option<VertexId> {
+    pub(super) fn judged_by(&mut self, id: VertexId, at: VertexId) -> Option<VertexId> {
         let vertex = self.store.vertex(id);
         match vertex.role {
             _ if !vertex.within.condition => None,
             Role::Condition(subject) => Some(subject),
             Role::Alternative(of) => self.judged_by(of, at),
-            Role::Argument | Role::Instance | Role::Anchor(_) => None,
-            Role::Place | Role::Member => {
+            Role::Pattern(subject) => subject,
+            Role::Argument | Role::Instance | Role::Anchor(_) | Role::Hole | Role::Unfolding => None,
+            Role::Place => {
                 let (parent, step) = (vertex.parent?, vertex.step.clone());
                 let subject = self.nested(at, |engine| engine.judged_by(parent, at))?;
-                self.step(subject, &step, at).ok()
+                if self.holds_data(subject) {
+                    self.declared(subject, &step, at).ok().flatten()
+                } else {
+                    self.step(subject, &step, at).ok()
+                }
             }
         }
     }
 
     /// A vertex that is still being worked out is entered through a stand-in.
-    fn enterable(&mut self, id: VertexId, step: &Step, at: VertexId) -> Result<VertexId, Miss> {
+    pub(super) fn enterable(&mut self, id: VertexId, step: &Step, at: VertexId) -> Result<VertexId, Miss> {
         let vertex = self.store.vertex(id);
         if matches!(vertex.term, Slot::Busy) {
             return self.written_part(id, step).ok_or(Miss::Cycle);
@@ -352,12 +364,7 @@ impl Engine<'_> {
                     if let Some(View::Container(bound)) = view.as_deref() { Some(bound) } else { None };
                 let is_relative =
                     matches!(self.program.expr(expr).kind, ExprKind::Reference(Origin::Up(_), _));
-                let vertex = self.store.vertex(holder);
-                // More keys are yet to come, from the member that a template meets or from the data.
-                let is_unfinished = vertex.within.instance
-                    || self.store.vertex(at).within.instance
-                    || (vertex.within.anchor && self.data.is_some());
-                if is_relative && is_unfinished && bound.is_none_or(|bound| bound.closed.is_none()) {
+                if is_relative && self.may_be_sent(holder, at) {
                     self.taint.add(Taint::PLACED);
                     return Halt::Stuck;
                 }
@@ -376,6 +383,20 @@ impl Engine<'_> {
             }
         };
         Halt::Error(Arc::new(error))
+    }
+
+    /// Whether keys that the holder does not declare are yet to come: it is a template's instance, or the reader
+    /// is one and the holder has a template.
+    pub(super) fn may_be_sent(&mut self, holder: VertexId, reader: VertexId) -> bool {
+        let is_instance = |id| self.store.vertex(id).within.instance;
+        let (holder_is_instance, reader_is_instance) = (is_instance(holder), is_instance(reader));
+        match self.view(holder).as_deref() {
+            Some(View::Container(bound)) => {
+                bound.closed.is_none()
+                    && (holder_is_instance || (reader_is_instance && !bound.templates.is_empty()))
+            }
+            _ => holder_is_instance || reader_is_instance,
+        }
     }
 
     /// A reference as written, or an alias's name.

@@ -12,7 +12,7 @@ use crate::program::{ExprId, Program};
 use crate::value::{Summary, Written};
 use crate::{Path, Step, Text, Value};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct VertexId(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -25,17 +25,17 @@ pub(crate) struct Store {
     pub root: VertexId,
     /// The first of the aliases' vertices, which lie in the program's order.
     first_alias: u32,
-    /// The anchor and its copy that holds the data, while data is met with it.
+    /// The anchor, and its copy that meets data.
     pub anchor: Option<(VertexId, VertexId)>,
     /// Where the text of that data starts, if it is language text.
     pub given_from: Option<crate::Site>,
+    /// Set if the data is inert and yet to come.
+    pub(super) residuals: Option<super::residual::Residuals>,
     /// What links and moves add to other positions.
     pub writes: Vec<Write>,
     pub moved: Vec<Path>,
     /// The maps whose fields were read before they were whole.
     pub(super) read_early: FxHashMap<VertexId, EarlyReads>,
-    /// The members that only data has and a reference names: by parent, node and number of templates.
-    pub(super) named_members: FxHashMap<(VertexId, u32, usize), VertexId>,
     pub(super) recursions: Vec<(VertexId, Arc<OnceLock<Weak<Value>>>)>,
     /// The targets of recursive uses.
     pub(super) recursive: FxHashSet<VertexId>,
@@ -93,8 +93,6 @@ pub(super) struct Vertex {
     pub depth: u16,
     /// Its children were freed once it was frozen. When they are bound again, their values are known.
     pub is_forgotten: bool,
-    /// The node of inert data at this position.
-    pub data: Option<u32>,
     pub conjuncts: SmallVec<[Conjunct; 2]>,
     pub term: Slot<Arc<Term>>,
     pub view: Slot<Arc<View>>,
@@ -108,12 +106,16 @@ pub(super) enum Slot<T> {
     Done(T),
 }
 
-/// Why a vertex exists. All but a `Place`, a `Member` and an `Instance` share the position of another.
+/// Why a vertex exists. All but a `Place`, an `Instance` and a `Hole` share the position of another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
     Place,
-    /// A member that only inert data names.
-    Member,
+    /// Any member of what a generator reads from data.
+    Hole,
+    /// A condition on data from elsewhere, with the vertex that describes that data if one does.
+    Pattern(Option<VertexId>),
+    /// One level of a recursive value, which stands for every level like it.
+    Unfolding,
     /// A template or an alias on its own: its key is not known.
     Instance,
     Alternative(VertexId),
@@ -175,13 +177,12 @@ pub(crate) enum Source {
     Term(Arc<Term>),
     /// The meet of several, which flags change as a whole.
     All(Arc<[Conjunct]>),
-    Data(u32),
     /// A write on its way down, and how many steps it has taken.
     Write(u32, u16),
 }
 
 /// What is done to a conjunct's term.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Flags(u16);
 
 impl Flags {
@@ -330,7 +331,7 @@ impl Store {
     }
 
     fn listed(&self) -> usize {
-        self.recursions.len() + self.read_early.len() + self.named_members.len()
+        self.recursions.len() + self.read_early.len() + self.residuals.as_ref().map_or(0, |all| all.listed())
     }
 
     /// Frees the vertices that freezing `id` has made, if nothing older points at them. Most of a document is
@@ -384,13 +385,14 @@ impl Store {
         role: Role,
         conjuncts: impl IntoIterator<Item = Conjunct>,
     ) -> VertexId {
-        let Vertex { parent, ref step, mut within, data, .. } = *self.vertex(other);
+        let Vertex { parent, ref step, mut within, .. } = *self.vertex(other);
         within.anchor |= matches!(role, Role::Condition(_))
             && self.anchor.is_some_and(|(_, copy)| self.first_of_position(other, copy));
         within.anchor &= role != Role::Argument;
         let id = self.push(parent, step.clone(), role, within, conjuncts.into_iter().collect());
-        self.edit(id).data = data.filter(|_| role != Role::Argument);
-        self.edit(id).keyed_as = self.vertex(other).keyed_as;
+        if role != Role::Unfolding {
+            self.edit(id).keyed_as = self.vertex(other).keyed_as;
+        }
         id
     }
 
@@ -410,8 +412,8 @@ impl Store {
         mut within: Within,
         conjuncts: SmallVec<[Conjunct; 2]>,
     ) -> VertexId {
-        within.instance |= role == Role::Instance;
-        within.condition |= matches!(role, Role::Condition(_));
+        within.instance |= matches!(role, Role::Instance | Role::Pattern(_) | Role::Unfolding);
+        within.condition |= matches!(role, Role::Condition(_) | Role::Pattern(_));
         let depth = parent.map_or(0, |parent| self.vertex(parent).depth.saturating_add(1));
         let (term, view, value) = (Slot::Fresh, Slot::Fresh, Slot::Fresh);
         self.vertices.push(Vertex {
@@ -422,7 +424,6 @@ impl Store {
             within,
             depth,
             is_forgotten: false,
-            data: None,
             conjuncts,
             term,
             view,
@@ -438,6 +439,20 @@ impl Store {
             id = of;
         }
         id
+    }
+
+    /// `origin`, and for a condition that of the value which it judges.
+    pub(super) fn position(&self, mut id: VertexId) -> VertexId {
+        while let Role::Alternative(of) | Role::Anchor(of) | Role::Condition(of) = self.vertex(id).role {
+            id = of;
+        }
+        id
+    }
+
+    /// Whether the two stand under the same key of the same vertex.
+    pub(super) fn is_beside(&self, one: VertexId, other: VertexId) -> bool {
+        let (one, other) = (self.vertex(one), self.vertex(other));
+        one.parent == other.parent && one.step == other.step
     }
 
     /// Whether all that is said of the vertex was brought by a reference, or handed on by a function.
@@ -479,9 +494,8 @@ impl Store {
         for (id, vertex) in self.checkpoint.changed.drain(..).rev() {
             self.vertices[id.0 as usize] = vertex;
         }
-        self.anchor = None;
+        (self.anchor, self.residuals) = (None, None);
         self.recursions.clear();
-        self.named_members.clear();
         self.moved.clear();
         self.recursive.clear();
         self.read_early.retain(|_, reads| reads.stand_in.0 < self.checkpoint.vertices);

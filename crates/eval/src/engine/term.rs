@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::store::{Conjunct, Flags, FrameId, Scope, VertexId};
 use crate::program::ExprId;
 use crate::value::{Summary, Written};
-use crate::{Comparison, Error, Kind, Limits, Marks, Notes, Scalar, Site, Step};
+use crate::{Error, Kind, Limits, Marks, Notes, Scalar, Site, Step};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Term {
@@ -16,8 +16,8 @@ pub(crate) struct Term {
     pub limits: Option<Arc<Limits>>,
     pub marks: Marks,
     pub taint: Taint,
-    /// A function or operator computed it from inert data.
-    pub computed: bool,
+    /// Nothing is said here but what waits, so it is absent if all of that comes to be.
+    pub may_vanish: bool,
     /// It is another vertex's term and nothing more, so the two may share one value.
     pub copy_of: Option<CopyOf>,
     pub parts: Vec<Part>,
@@ -54,15 +54,28 @@ pub(crate) enum Part {
     /// A call with a `_` that no generator binds: it takes the rest of the term as that operand.
     Hole(Closure),
     /// A call that waits for an argument.
-    Stuck(Stuck),
+    Stuck(Arc<Stuck>),
     Notes(Arc<Notes>),
 }
 
 #[derive(Clone, Debug)]
 pub(crate) struct Stuck {
+    pub closure: Closure,
+    /// Where it was evaluated, which `key()` answers for.
+    pub at: VertexId,
     pub text: Written,
-    /// What the call is, if it is that simple, and the map that it reads.
-    pub comparison: Option<Arc<(Comparison, VertexId)>>,
+    /// What is to be done with its result, innermost first.
+    pub wrappers: Vec<Wrapper>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Wrapper {
+    Close(Seal),
+    Open,
+    Pref,
+    Super,
+    /// It is an alternative, which drops out if it is absent.
+    Alternative,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -90,7 +103,6 @@ pub(crate) struct Placing {
 pub(crate) enum Body {
     Literal(ExprId),
     Built(Arc<Built>),
-    Data(u32),
     Write(u32, u16),
 }
 
@@ -161,25 +173,22 @@ pub(crate) struct Taint(u8);
 impl Taint {
     pub const NONE: Taint = Taint(0);
     /// A relative reference, which data met with a copy may answer differently.
-    pub const LOCAL: Taint = Taint(Taint::DYNAMIC.0 | Taint::BEYOND_COMPARISONS.0);
-    const DYNAMIC: Taint = Taint(1);
+    pub const LOCAL: Taint = Taint(1);
     /// Its own position.
     pub const PLACED: Taint = Taint(1 << 1);
-    pub const DATA: Taint = Taint(1 << 2);
+    /// Data, under a `maybe()`.
+    pub const FORGIVING: Taint = Taint(1 << 2);
     /// An operand that data may still change: a default, or a container that may grow.
     pub const UNSURE: Taint = Taint(1 << 3);
     /// Any reference or alias.
     pub const REFERENCE: Taint = Taint(1 << 4);
-    /// The part of `LOCAL` that a waiting comparison with a sibling does without.
-    pub const BEYOND_COMPARISONS: Taint = Taint(1 << 5);
 
     pub fn has(self, other: Taint) -> bool {
         self.0 & other.0 != 0
     }
 
-    const IN_SUMMARY: [(Taint, u16); 4] = [
-        (Taint::DYNAMIC, Summary::DYNAMIC),
-        (Taint::BEYOND_COMPARISONS, Summary::BEYOND_COMPARISONS),
+    const IN_SUMMARY: [(Taint, u32); 3] = [
+        (Taint::LOCAL, Summary::DYNAMIC),
         (Taint::PLACED, Summary::PLACED),
         (Taint::REFERENCE, Summary::REFERS),
     ];
@@ -194,12 +203,8 @@ impl Taint {
     }
 
     /// As the flags of a value's summary.
-    pub fn flags(self) -> u16 {
+    pub fn flags(self) -> u32 {
         Taint::IN_SUMMARY.iter().filter(|(taint, _)| self.has(*taint)).fold(0, |all, (_, flag)| all | flag)
-    }
-
-    pub fn remove(&mut self, other: Taint) {
-        self.0 &= !other.0;
     }
 
     pub fn add(&mut self, other: Taint) {
@@ -243,12 +248,12 @@ impl Term {
     pub fn new(base: Base, site: Site) -> Term {
         let marks = Marks::default();
         Term {
+            may_vanish: matches!(base, Base::Absent),
             base,
             site,
             limits: None,
             marks,
             taint: Taint::NONE,
-            computed: false,
             copy_of: None,
             parts: Vec::new(),
         }
@@ -304,6 +309,14 @@ impl Term {
     /// Some part has yet to say what it adds.
     pub fn waits(&self) -> bool {
         self.parts.iter().any(|part| matches!(part, Part::Stuck(_) | Part::Hole(_) | Part::Recursion(_)))
+    }
+
+    pub fn stuck(&self) -> impl Iterator<Item = &Arc<Stuck>> {
+        self.parts.iter().filter_map(|part| if let Part::Stuck(stuck) = part { Some(stuck) } else { None })
+    }
+
+    pub fn has_recursion(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Recursion(_)))
     }
 
     /// It admits everything, though it may carry marks and notes.

@@ -67,7 +67,7 @@ impl Model {
     }
 
     fn written_text(&self) -> Result<String, Error> {
-        let limit = Engine::new(&self.program, &mut lock(&self.store), None).text_left();
+        let limit = Engine::new(&self.program, &mut lock(&self.store)).text_left();
         let text = self.program.print_sorted(self.entry, limit).filter(|text| text.len() <= MAX_SCHEMA_BYTES);
         text.ok_or_else(|| {
             let detail = "with its includes written out, the document is too large to pin";

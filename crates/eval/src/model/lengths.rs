@@ -9,6 +9,6 @@ impl Model {
     /// A step that names no member stands for an instance of the container's template.
     pub fn shortest_list(&self, path: &Path) -> Result<Option<usize>, Error> {
         let mut store = lock(&self.store);
-        Engine::new(&self.program, &mut store, None).shortest_list(path).ok_or_else(|| nothing_at(path))
+        Engine::new(&self.program, &mut store).shortest_list(path).ok_or_else(|| nothing_at(path))
     }
 }

@@ -4,14 +4,14 @@ mod hash_form;
 mod lengths;
 mod messages;
 mod pin;
-mod specialise;
+mod schema;
 mod unify;
 
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 pub use pin::Algorithm;
 use rustc_hash::{FxHashMap, FxHashSet};
-pub use specialise::Specialised;
+pub use schema::Schema;
 pub use unify::Unified;
 
 use crate::engine::{Conjunct, Engine, Forms, Outlook, Scope, Source as Origin, Store, Write};
@@ -37,8 +37,9 @@ pub struct Model {
     forms: Mutex<FxHashMap<Outlook, Form>>,
     /// The anchors under which some reference from the root reads data.
     watched: OnceLock<FxHashSet<Path>>,
-    /// Evaluations that are ready to meet data, each with the path of its anchor's parent.
-    idle: Mutex<Vec<(Path, Store)>>,
+    /// Evaluations that have gone no further than an anchor, by the path of its parent.
+    spare_stores: Mutex<FxHashMap<Path, Store>>,
+    schemas: Mutex<FxHashMap<Path, Result<Schema, Error>>>,
 }
 
 /// One evaluation's values.
@@ -102,8 +103,17 @@ impl Model {
                 sources: program.sources,
             });
         }
-        let (forms, watched, idle) = Default::default();
-        Ok(Model { program, entry, document, store: Mutex::new(store), forms, watched, idle })
+        let (forms, watched, spare_stores, schemas) = Default::default();
+        Ok(Model {
+            program,
+            entry,
+            document,
+            store: Mutex::new(store),
+            forms,
+            watched,
+            spare_stores,
+            schemas,
+        })
     }
 
     pub fn root(&self) -> &Arc<Value> {
@@ -168,7 +178,7 @@ impl Model {
             return Ok(read(form));
         }
         let mut store = lock(&self.store);
-        let mut engine = Engine::new(&self.program, &mut store, None);
+        let mut engine = Engine::new(&self.program, &mut store);
         let path = if let Outlook::Anchor(anchor) = &outlook { anchor.clone() } else { Path::default() };
         let vertex = engine.vertex_at(&path).ok_or_else(|| nothing_at(&path))?;
         // Recursions that are still to be tied belong to this form alone.
@@ -188,7 +198,7 @@ impl Model {
     pub fn why(&self, path: &Path) -> Result<Provenance, Error> {
         self.at(path)?;
         let mut store = lock(&self.store);
-        let mut engine = Engine::new(&self.program, &mut store, None);
+        let mut engine = Engine::new(&self.program, &mut store);
         let vertex = engine.vertex_at(path).ok_or_else(|| nothing_at(path))?;
         Ok(engine.provenance(vertex, path))
     }
@@ -197,7 +207,7 @@ impl Model {
     /// nothing else would make it exist.
     pub fn without(&self, path: &Path, statements: &[crate::Site]) -> Option<Arc<Value>> {
         let mut store = lock(&self.store);
-        let mut engine = Engine::new(&self.program, &mut store, None);
+        let mut engine = Engine::new(&self.program, &mut store);
         let vertex = engine.vertex_at(path)?;
         engine.without(vertex, statements)
     }
@@ -235,7 +245,7 @@ fn nothing_at(path: &Path) -> Error {
 impl Document {
     /// Links write to other positions, so a document that has them is evaluated again until they add nothing.
     fn evaluate(program: &Program, store: &mut Store, conjuncts: &[Conjunct], purpose: Purpose) -> Document {
-        let mut engine = Engine::new(program, store, None);
+        let mut engine = Engine::new(program, store);
         let identity = |write: &Write| (write.path.clone(), write.conjunct.as_ref().and_then(Conjunct::expr));
         let mut round = 0;
         loop {

@@ -57,11 +57,11 @@ impl Model {
             (document.root, document.errors, document.links.faults())
         } else {
             store.given_from = Some(data_start);
-            let mut engine = Engine::new(&program, &mut store, None);
+            let mut engine = Engine::new(&program, &mut store);
             let Some(vertex) = engine.vertex_at(anchor) else {
                 return Unified { errors: vec![nothing_at(anchor)], ..unified };
             };
-            let copy = engine.anchor_copy(vertex, seal, Some(root_conjunct(data)));
+            let copy = engine.meet_given(vertex, seal, root_conjunct(data));
             let value = engine.freeze(copy);
             unified._targets = engine.tie_recursions(Engine::freeze);
             let errors = engine.exhausted.map_or_else(|| value.errors(false), |error| vec![error]);

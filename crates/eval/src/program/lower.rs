@@ -309,7 +309,7 @@ impl<'l> Lowerer<'l> {
                 }
             }
             (Function::Format, ExprKind::Scalar(Scalar::Text(name))) => {
-                if let Err((detail, note)) = crate::engine::format_named(name) {
+                if let Err((detail, note)) = crate::functions::format_named(name) {
                     self.fault_with_note(Code::UnknownFormat, site, detail, note);
                 }
             }

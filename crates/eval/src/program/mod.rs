@@ -35,7 +35,7 @@ pub(crate) struct Program {
     recursive_aliases: OnceLock<Vec<bool>>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ExprId(u32);
 
 #[derive(Clone, Debug)]
@@ -193,6 +193,25 @@ impl Program {
             | ExprKind::Reference(..)
             | ExprKind::Alias(_) => Vec::new(),
         }
+    }
+
+    /// How many of the containers around an expression its relative references climb to.
+    pub fn reach(&self, id: ExprId) -> u32 {
+        let (mut pending, mut seen, mut reach) = (vec![(id, 0)], rustc_hash::FxHashSet::default(), 0);
+        while let Some((id, inside)) = pending.pop() {
+            let expr = self.expr(id);
+            match expr.kind {
+                _ if !expr.uses.has(Uses::CONTEXT) || !seen.insert((id, inside)) => {}
+                ExprKind::Reference(Origin::Up(levels), _) => {
+                    reach = reach.max((levels + 1).saturating_sub(inside))
+                }
+                _ => {
+                    let inside = inside + u32::from(matches!(expr.kind, ExprKind::Literal(_)));
+                    pending.extend(self.inner(id).into_iter().map(|inner| (inner, inside)));
+                }
+            }
+        }
+        reach
     }
 
     /// The operands of `&`, however they are grouped; any other expression is its own one operand.

@@ -3,6 +3,10 @@
 /// Changes the case of a run that begins at `start` or, if that is negative, ends that far from the end.
 /// A negative or missing `len` is unlimited.
 pub fn change_case(text: &str, upper: bool, start: Option<i64>, len: Option<i64>) -> String {
+    let changed = |run: &str| if upper { run.to_uppercase() } else { run.to_lowercase() };
+    if start.is_none() {
+        return changed(text);
+    }
     let len = len.filter(|len| *len >= 0).unwrap_or(i64::MAX);
     let (from, to) = match start.unwrap_or(0) {
         from @ 0.. => (from, from.saturating_add(len)),
@@ -14,8 +18,7 @@ pub fn change_case(text: &str, upper: bool, start: Option<i64>, len: Option<i64>
     let offset =
         |position: i64| text.char_indices().nth(position.max(0) as usize).map_or(text.len(), |(at, _)| at);
     let (from, to) = (offset(from), offset(to));
-    let run = if upper { text[from..to].to_uppercase() } else { text[from..to].to_lowercase() };
-    [&text[..from], &run, &text[to..]].concat()
+    [&text[..from], &changed(&text[from..to]), &text[to..]].concat()
 }
 
 #[cfg(test)]

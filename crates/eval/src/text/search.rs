@@ -12,11 +12,10 @@ enum Piece<'s> {
 /// Replaces every match. A result of more than `max_len` bytes is refused.
 pub fn replace_matches(
     text: &str,
-    pattern: &str,
+    pattern: &Pattern,
     substitution: &str,
     max_len: usize,
 ) -> Result<String, Refusal> {
-    let pattern = Pattern::new(pattern).map_err(|cause| (Code::RepPattern, cause))?;
     let pieces = pieces(substitution, pattern.group_count())?;
     let (mut out, mut copied) = (String::new(), 0);
     pattern.each_match(text, |groups| {
@@ -104,10 +103,9 @@ mod tests {
             ("abc", "a|ab", "x", Ok("xbc")),
             ("a", "(a)", "$2", Err(Code::RepSub)),
             ("a", "a", "$", Err(Code::RepSub)),
-            ("a", "(", "", Err(Code::RepPattern)),
             ("aaaaaaa", "a", "xyz", Err(Code::WorkBudget)),
         ] {
-            let result = replace_matches(text, pattern, substitution, 20);
+            let result = replace_matches(text, &Pattern::new(pattern).unwrap(), substitution, 20);
             assert_eq!(result.as_deref().map_err(|(code, _)| *code), expected, "{pattern}");
         }
     }

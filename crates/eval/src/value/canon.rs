@@ -20,6 +20,8 @@ pub struct Style {
     pub types: bool,
     /// Values below this many levels are written as `top`.
     pub depth: Option<usize>,
+    /// `meta` and `deprecate` are left out.
+    pub without_notes: bool,
 }
 
 #[derive(Default)]
@@ -33,6 +35,8 @@ pub(crate) struct Printer {
     level: usize,
     /// All that a value holds is written, for comparison: the text is no longer the language's.
     is_exhaustive: bool,
+    /// Outside the hash form, a template that stands alone is written as what it comes to. Pins keep its text.
+    keeps_templates: bool,
     /// The recursive aliases' numbers, once they are known.
     pub(super) numbers: Rc<Numbers>,
 }
@@ -115,6 +119,11 @@ impl Value {
         if text.contains('\u{1}') { without_mentions(&text) } else { text }
     }
 
+    /// Canon as a pin holds it, inside a note or an expression.
+    pub(crate) fn pinned_canon(&self) -> String {
+        without_mentions(&Printer { keeps_templates: true, ..Printer::default() }.text(self))
+    }
+
     /// Canon, with the marks and seals that it leaves out.
     pub fn canon_with_wrappers(&self) -> String {
         self.print(Printer::hash_form().style)
@@ -140,7 +149,11 @@ impl super::Template {
 
 impl Check {
     pub fn canon(&self) -> String {
-        let mut printer = Printer::default();
+        self.print(Style::default())
+    }
+
+    pub fn print(&self, style: Style) -> String {
+        let mut printer = Printer { style, ..Printer::default() };
         printer.check(self);
         without_mentions(&printer.out)
     }
@@ -156,7 +169,7 @@ impl Check {
 impl Waiting {
     /// In canon.
     pub fn expressions(&self) -> Vec<String> {
-        self.expressions.iter().map(|text| without_mentions(&text.0)).collect()
+        self.residuals.iter().map(super::Residual::canon).collect()
     }
 }
 
@@ -189,7 +202,7 @@ impl Printer {
 
     fn value(&mut self, value: &Value) {
         let wrappers = self.style.wrappers;
-        let notes = value.notes.as_deref();
+        let notes = value.notes.as_deref().filter(|_| !self.style.without_notes);
         let name = value.name.as_deref().filter(|_| self.level > 0);
         let is_closed = match &value.shape {
             _ if name.is_some() => false,
@@ -200,7 +213,11 @@ impl Printer {
         let marks = [(value.marks.hidden, "hide("), (value.marks.typed, "type("), (is_closed, "close(")];
         let marks = marks.iter().filter(|(applies, _)| *applies && wrappers);
         self.out.push_str(if notes.is_some_and(|notes| !notes.meta.is_empty()) { "meta(" } else { "" });
-        self.out.push_str(if value.deprecation().is_some() { "deprecate(" } else { "" });
+        self.out.push_str(if notes.is_some_and(|notes| notes.deprecation.is_some()) {
+            "deprecate("
+        } else {
+            ""
+        });
         self.out.extend(marks.clone().map(|(_, opening)| *opening));
         match name {
             Some(name) => self.out.push_str(name),
@@ -225,7 +242,7 @@ impl Printer {
         }
         if !notes.meta.is_empty() {
             self.close_with_record(
-                notes.meta.iter().map(|(key, value)| (key.as_str(), value.canon())).collect(),
+                notes.meta.iter().map(|(key, value)| (key.as_str(), value.pinned_canon())).collect(),
             );
         }
     }
@@ -292,7 +309,7 @@ impl Printer {
             Shape::Recursion(recursion) => self.out.push_str(&recursion.text.0),
             Shape::Waiting(waiting) => {
                 let mut texts: Vec<Cow<'_, str>> =
-                    waiting.expressions.iter().map(|text| (&*text.0).into()).collect();
+                    waiting.residuals.iter().map(|residual| (&*residual.text.0).into()).collect();
                 self.sort(&mut texts);
                 let rest = self.text(&waiting.rest);
                 if rest != "top" {
@@ -341,10 +358,16 @@ impl Printer {
         if let Some(template) = template {
             self.out.push_str("&:");
             let is_reshaped = self.style.types || self.style.depth.is_some();
+            let may_reduce = !self.style.wrappers && !self.keeps_templates;
+            let is_reduced = |value: &Value| {
+                may_reduce && value.summary.has(Summary::LIMITED) && !value.summary.has(Summary::PLACED)
+            };
             match template.value.summary.has(Summary::REFERS | Summary::DYNAMIC | Summary::CONFLICT) {
                 _ if is_cut => self.out.push_str("top"),
-                _ if self.is_exhaustive => deeper(self.level, || self.value(&template.value)),
-                false if is_reshaped => self.value(&template.value),
+                _ if self.is_exhaustive || self.style.without_notes => {
+                    deeper(self.level, || self.value(&template.value))
+                }
+                false if is_reshaped || is_reduced(&template.value) => self.value(&template.value),
                 _ => self.out.push_str(&template.text.0),
             }
         }
@@ -424,6 +447,7 @@ impl Printer {
             in_alternative: true,
             level: self.level,
             is_exhaustive: false,
+            keeps_templates: self.keeps_templates,
             numbers: self.numbers.clone(),
             out: String::new(),
         };
@@ -444,9 +468,10 @@ impl Printer {
             Rule::Rest { .. } => ("rest", None, None),
         };
         let mut inner = Printer {
-            style: Style { wrappers: self.style.wrappers, ..Style::default() },
+            style: Style { types: false, depth: None, ..self.style },
             level: self.level + 1,
             is_exhaustive: self.is_exhaustive,
+            keeps_templates: self.keeps_templates,
             numbers: self.numbers.clone(),
             ..Printer::default()
         };

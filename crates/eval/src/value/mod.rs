@@ -1,10 +1,10 @@
 //! Frozen values: what evaluation leaves, and what every verb reads.
 
 mod canon;
-mod comparison;
 mod document;
 mod generate;
 mod limits;
+mod residual;
 mod summary;
 mod unmet;
 
@@ -12,11 +12,11 @@ use std::sync::{Arc, OnceLock, Weak};
 
 pub use canon::Style;
 pub(crate) use canon::{Printer, as_operand, describe_kind, meet_of, shorten};
-pub use comparison::{Comparison, Operator};
 pub(crate) use document::{declare_aliases, print_document, rewrite_mentions, without_mentions};
 pub use generate::Layout;
 pub use limits::{Bound, Breach, Limits};
-pub(crate) use summary::Summary;
+pub use residual::{Arm, Generator, Op, Read, Residual};
+pub use summary::{FrameRead, Summary};
 
 use crate::{Error, Kind, Path, Scalar, Site, Step, Text};
 
@@ -34,8 +34,6 @@ pub struct Value {
     pub link: Option<Arc<Link>>,
     /// Where the value, or the first thing said about it, was written.
     pub site: Site,
-    /// In a specialised value: a function or operator computed it from the data.
-    pub computed: bool,
     /// The reference that brought it, if it is a plain copy of a recursive definition. Canon prints that.
     pub name: Option<Arc<str>>,
     /// An atom that this container breaks as it stands. It may yet grow, so only generation refuses.
@@ -80,9 +78,17 @@ pub struct Field {
     /// Only a template asks for this key.
     pub templated: bool,
     /// Where the key was first written. Sorting by this gives the author's order.
-    /// `Site::NONE` in a specialised value, for a template's instance under a key that only the data has.
     pub site: Site,
     pub value: Arc<Value>,
+    /// For an optional key of which more is said than what `meta` gave a default.
+    pub own_defaults: Option<Arc<[OwnDefault]>>,
+}
+
+/// What a tool takes for a key that is left out, and the value that was annotated with it.
+#[derive(Clone, Debug)]
+pub struct OwnDefault {
+    pub default: Arc<Value>,
+    pub annotated: Arc<Value>,
 }
 
 #[derive(Clone, Debug)]
@@ -133,9 +139,7 @@ pub struct Recursion {
 
 #[derive(Clone, Debug)]
 pub struct Waiting {
-    pub(crate) expressions: Vec<Written>,
-    /// The expressions again, if every one compares this field with a sibling. Otherwise empty.
-    pub comparisons: Vec<Comparison>,
+    pub residuals: Vec<Residual>,
     /// What else is said here. The value admits no more than this does.
     pub known: Arc<Value>,
     /// What is said here besides the expressions.
@@ -173,7 +177,7 @@ pub enum Rule {
     },
     /// A list in which the number of members that meet the condition passes `count`.
     Contains {
-        condition: MemberCondition,
+        condition: Arc<Value>,
         count: Arc<Limits>,
     },
     /// A map whose every key meets the condition.
@@ -181,20 +185,13 @@ pub enum Rule {
     /// A map or list in which each member whose key, or integer index, meets `key` meets the condition.
     Members {
         key: Arc<Value>,
-        condition: MemberCondition,
+        condition: Arc<Value>,
     },
     /// A map or list in which each member whose key or index meets none of `covered` meets the condition.
     Rest {
-        condition: MemberCondition,
+        condition: Arc<Value>,
         covered: Vec<Arc<Value>>,
     },
-}
-
-#[derive(Clone, Debug)]
-pub struct MemberCondition {
-    pub value: Arc<Value>,
-    /// In a specialised value: the condition as it stands for each member of the data, in the data's order.
-    pub(crate) instances: Vec<Arc<Value>>,
 }
 
 /// A marked field or item is left out of generated JSON, and data need not supply it.
@@ -209,6 +206,8 @@ pub struct Notes {
     pub deprecation: Option<Deprecation>,
     /// The fields of `meta()`, in code-point order: `default`, `description`, `examples`, `format`, `title`.
     pub meta: Vec<(Text, Arc<Value>)>,
+    /// With a `default` from one call of `meta()`: the value in that call.
+    pub(crate) annotated: Option<crate::engine::Conjunct>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -259,7 +258,7 @@ impl Notes {
         let mut meta: Vec<_> = outer.meta.iter().chain(&self.meta).cloned().collect();
         meta.sort_by(|a, b| a.0.cmp(&b.0));
         meta.dedup_by(|a, b| a.0 == b.0);
-        Notes { deprecation, meta }
+        Notes { deprecation, meta, annotated: outer.annotated.as_ref().or(self.annotated.as_ref()).cloned() }
     }
 
     /// Where both speak the greater text wins, so that their order does not matter.
@@ -273,9 +272,14 @@ impl Notes {
             (a, b) => a.or(b),
         };
         let mut meta: Vec<_> = self.meta.iter().chain(&other.meta).cloned().collect();
-        meta.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| b.1.canon().cmp(&a.1.canon())));
+        meta.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| b.1.pinned_canon().cmp(&a.1.pinned_canon())));
         meta.dedup_by(|a, b| a.0 == b.0);
-        Notes { deprecation, meta }
+        let default = |meta: &[(Text, Arc<Value>)]| meta.first().map(|(_, value)| Arc::as_ptr(value));
+        let annotated = [self, other]
+            .into_iter()
+            .filter(|notes| default(&notes.meta) == default(&meta))
+            .find_map(|notes| notes.annotated.clone());
+        Notes { deprecation, meta, annotated }
     }
 }
 
@@ -307,25 +311,26 @@ impl Recursion {
     }
 }
 
-impl MemberCondition {
-    /// The condition for the data's member at this place in source order.
-    pub fn at(&self, position: usize) -> &Arc<Value> {
-        self.instances.get(position).unwrap_or(&self.value)
-    }
-}
-
 impl Rule {
     /// Every value that the rule holds.
     pub fn conditions(&self) -> Vec<&Arc<Value>> {
+        self.framed_conditions().into_iter().map(|(condition, _)| condition).collect()
+    }
+
+    /// Each with 1 if it judges a member, and so stands in the container's frame.
+    pub(crate) fn framed_conditions(&self) -> Vec<(&Arc<Value>, u32)> {
+        let beside = |condition| (condition, 0);
         match self {
-            Rule::Must { condition, .. } | Rule::Keys(condition) => vec![condition],
-            Rule::Nof { conditions, .. } => conditions.iter().collect(),
+            Rule::Must { condition, .. } | Rule::Keys(condition) => vec![(condition, 0)],
+            Rule::Nof { conditions, .. } => conditions.iter().map(beside).collect(),
             Rule::When { condition, then, otherwise } => {
-                [condition, then].into_iter().chain(otherwise).collect()
+                [condition, then].into_iter().chain(otherwise).map(beside).collect()
             }
-            Rule::Contains { condition, .. } => vec![&condition.value],
-            Rule::Members { key, condition } => vec![key, &condition.value],
-            Rule::Rest { condition, covered } => std::iter::once(&condition.value).chain(covered).collect(),
+            Rule::Contains { condition, .. } => vec![(condition, 1)],
+            Rule::Members { key, condition } => vec![(key, 0), (condition, 1)],
+            Rule::Rest { condition, covered } => {
+                std::iter::once((condition, 1)).chain(covered.iter().map(beside)).collect()
+            }
         }
     }
 }
@@ -384,6 +389,15 @@ impl Value {
 
     pub fn descendant(self: &Arc<Self>, path: &Path) -> Option<&Arc<Value>> {
         path.steps().iter().try_fold(self, |value, step| value.child(step))
+    }
+
+    /// Whether data need never supply it: it is marked, absent, or a map that holds only definitions.
+    pub fn is_unasked(&self) -> bool {
+        self.marks.any() || matches!(self.shape, Shape::Absent) || self.holds_only_definitions()
+    }
+
+    fn holds_only_definitions(&self) -> bool {
+        self.summary.has(Summary::DEFINITIONS) && self.limits.is_none() && self.checks.is_empty()
     }
 
     /// This value, or its default where it has one.

@@ -4,96 +4,188 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Alternative, Check, Marks, Shape, Template, Value};
+use super::residual::Usage;
+use super::{Alternative, Check, Field, Marks, Op, Read, Shape, Template, Value};
 use crate::{Error, Scalar, Site};
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Summary {
-    pub flags: u16,
-    pub height: u16,
+pub struct Summary {
+    pub(crate) flags: u32,
+    /// The frames around the value that its residuals read, two bits for each from the nearest outwards: one
+    /// for the member that the walk has come to, and one for the container. The last bit stands for all beyond.
+    frames: u32,
     /// The number of values when written out, shared ones counted each time and long strings as several.
-    pub size: u32,
+    pub(crate) size: u32,
+    pub(crate) height: u16,
+}
+
+/// A frame that something reads.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameRead {
+    pub up: usize,
+    /// It reads `_` or `key()` there, which differ from member to member.
+    pub is_per_member: bool,
 }
 
 impl Summary {
     /// A conflict outside every template and condition.
-    pub const CONFLICT: u16 = 1;
+    pub(crate) const CONFLICT: u32 = 1;
     /// A conflict anywhere.
-    pub const LATENT: u16 = 1 << 1;
+    pub(crate) const LATENT: u32 = 1 << 1;
     /// Among the conflicts outside templates is a mistake of the author's.
-    pub const FAULT: u16 = 1 << 2;
+    pub(crate) const FAULT: u32 = 1 << 2;
     /// A relative reference was read, or an expression waits.
-    pub const DYNAMIC: u16 = 1 << 3;
+    pub(crate) const DYNAMIC: u32 = 1 << 3;
     /// `key()` was used, so a copy elsewhere may differ.
-    pub const PLACED: u16 = 1 << 4;
-    pub const MARKED_INSIDE: u16 = 1 << 5;
+    pub(crate) const PLACED: u32 = 1 << 4;
+    pub(crate) const MARKED_INSIDE: u32 = 1 << 5;
     /// A list without a template, which an alternative would hold to its length.
-    pub const TUPLE: u16 = 1 << 6;
-    pub const RECURSIVE: u16 = 1 << 7;
-    pub const LINKED: u16 = 1 << 8;
+    pub(crate) const TUPLE: u32 = 1 << 6;
+    pub(crate) const RECURSIVE: u32 = 1 << 7;
+    pub(crate) const LINKED: u32 = 1 << 8;
     /// Something other than plain data: a kind, a choice, a template, an optional key.
-    pub const OPEN: u16 = 1 << 9;
+    pub(crate) const OPEN: u32 = 1 << 9;
     /// A reference or an alias was read.
-    pub const REFERS: u16 = 1 << 10;
-    pub const WAITING: u16 = 1 << 11;
+    pub(crate) const REFERS: u32 = 1 << 10;
+    pub(crate) const WAITING: u32 = 1 << 11;
     /// In a form: the text of an expression, printed here, would not mean what it does.
-    pub const MISSPELT: u16 = 1 << 12;
+    pub(crate) const MISSPELT: u32 = 1 << 12;
 
     /// A map or a list that admits more members.
-    pub const GROWS: u16 = 1 << 13;
+    pub(crate) const GROWS: u32 = 1 << 13;
 
     /// More than kinds, atoms, containers and unions with a scalar default, whose text always reads back as it is.
-    pub const INTRICATE: u16 = 1 << 14;
+    pub(crate) const INTRICATE: u32 = 1 << 14;
 
-    /// It is `DYNAMIC` for more than its fields' comparisons with their siblings.
-    pub const BEYOND_COMPARISONS: u16 = 1 << 15;
+    /// A default or a computed value, outside every condition.
+    pub(crate) const FILLS: u32 = 1 << 15;
+    /// A `maybe()` that reads the data.
+    pub(crate) const FORGIVES: u32 = 1 << 16;
+    /// It is itself a map of nothing but definitions. No container takes this on from a member.
+    pub(crate) const DEFINITIONS: u32 = 1 << 17;
 
-    pub fn has(self, flag: u16) -> bool {
+    /// A `key()` that waits for data.
+    pub(crate) const KEYED: u32 = 1 << 19;
+    /// A kind with atoms.
+    pub(crate) const LIMITED: u32 = 1 << 18;
+
+    /// Whether some expression in it waits for data.
+    #[inline]
+    pub fn waits(self) -> bool {
+        self.has(Summary::WAITING)
+    }
+
+    #[inline]
+    pub fn is_recursive(self) -> bool {
+        self.has(Summary::RECURSIVE)
+    }
+
+    /// Whether the schema may add to data that meets it.
+    #[inline]
+    pub fn may_fill(self) -> bool {
+        self.has(Summary::FILLS | Summary::RECURSIVE)
+    }
+
+    /// Whether some member of it, at any depth, is marked.
+    #[inline]
+    pub fn hides(self) -> bool {
+        self.has(Summary::MARKED_INSIDE)
+    }
+
+    #[inline]
+    pub fn reads_keys(self) -> bool {
+        self.has(Summary::KEYED | Summary::RECURSIVE)
+    }
+
+    /// Whether some part of it may come to be absent.
+    #[inline]
+    pub fn forgives(self) -> bool {
+        self.has(Summary::FORGIVES)
+    }
+
+    #[inline]
+    pub fn nearest_frame(self) -> Option<FrameRead> {
+        let bit = self.frames.trailing_zeros() as usize;
+        (self.frames != 0).then_some(FrameRead { up: bit / 2, is_per_member: bit.is_multiple_of(2) })
+    }
+
+    fn read(&mut self, FrameRead { up, is_per_member }: FrameRead) {
+        self.frames |= 1 << (2 * up + usize::from(!is_per_member)).min(31);
+    }
+
+    pub(super) fn of_residual(op: &Op) -> Summary {
+        let mut summary = Summary::default();
+        for (value, usage, frames) in op.values() {
+            let unused = if usage == Usage::Input { Summary::FILLS | Summary::MARKED_INSIDE } else { 0 };
+            summary.hold_framed(value, frames, Summary::CONFLICT | unused);
+        }
+        match op {
+            Op::Read(Read { up: Some(up), .. }) => summary.read(FrameRead { up: *up, is_per_member: false }),
+            Op::Hole { up } | Op::Key { up } => summary.read(FrameRead { up: *up, is_per_member: true }),
+            _ => {}
+        }
+        summary.flags |= if matches!(op, Op::Key { .. }) { Summary::KEYED } else { 0 };
+        if let Op::Read(Read { is_forgiving: true, .. }) | Op::Member { is_forgiving: true, .. } = op {
+            summary.flags |= Summary::FORGIVES;
+        }
+        summary
+    }
+
+    pub(crate) fn has(self, flag: u32) -> bool {
         self.flags & flag != 0
     }
 
     /// With the flags of both.
-    pub fn with(self, other: Summary) -> Summary {
+    pub(crate) fn with(self, other: Summary) -> Summary {
         Summary { flags: self.flags | other.flags, ..self }
     }
 
-    fn hold(&mut self, inner: &Value, levels: u16, without: u16) {
-        self.flags |=
-            (inner.summary.flags & !without) | if inner.marks.any() { Summary::MARKED_INSIDE } else { 0 };
+    /// Takes on the flags of a value that lies this many frames further in.
+    fn hold_framed(&mut self, inner: &Value, frames: u32, without: u32) {
+        let marked = if inner.marks.any() { Summary::MARKED_INSIDE } else { 0 };
+        self.flags |= (inner.summary.flags | marked) & !(without | Summary::DEFINITIONS);
+        self.frames |= (inner.summary.frames.cast_signed() >> (2 * frames)).cast_unsigned();
+    }
+
+    fn hold(&mut self, inner: &Value, levels: u16, frames: u32, without: u32) {
+        self.hold_framed(inner, frames, without);
         self.height = self.height.max(inner.summary.height.saturating_add(levels));
         self.size = self.size.saturating_add(inner.summary.size);
     }
 
     fn hold_template(&mut self, template: &Option<Template>) {
         if let Some(template) = template {
-            self.hold(&template.value, 1, Summary::CONFLICT | Summary::FAULT);
+            self.hold(&template.value, 1, 1, Summary::CONFLICT | Summary::FAULT);
             self.flags |= Summary::OPEN;
         }
     }
 
     fn of(shape: &Shape) -> Summary {
-        let mut summary = Summary { flags: 0, height: 0, size: 1 };
+        let mut summary = Summary { size: 1, ..Summary::default() };
         match shape {
             Shape::Conflict(error) => {
                 summary.flags = Summary::CONFLICT | Summary::LATENT;
                 summary.flags |= if error.code.is_fault() { Summary::FAULT } else { 0 };
                 // Data may mend it.
-                summary.flags |=
-                    if error.provisional { Summary::DYNAMIC | Summary::BEYOND_COMPARISONS } else { 0 };
+                summary.flags |= if error.provisional { Summary::DYNAMIC } else { 0 };
             }
             Shape::Scalar(Scalar::Text(text)) => summary.size += (text.len() / 64) as u32,
             Shape::Absent | Shape::Scalar(_) => {}
             Shape::Kind(_) => summary.flags = Summary::OPEN,
             Shape::Map(map) => {
                 for field in map.fields.iter() {
-                    summary.hold(&field.value, 1, 0);
+                    summary.hold(&field.value, 1, 1, 0);
                     summary.flags |= if field.optional { Summary::OPEN } else { 0 };
                 }
                 summary.hold_template(&map.template);
                 summary.flags |= if map.closed.is_none() { Summary::GROWS } else { 0 };
+                let defines = |field: &Field| field.value.marks.typed || field.value.holds_only_definitions();
+                if map.template.is_none() && !map.fields.is_empty() && map.fields.iter().all(defines) {
+                    summary.flags |= Summary::DEFINITIONS;
+                }
             }
             Shape::List(list) => {
-                list.items.iter().for_each(|item| summary.hold(item, 1, 0));
+                list.items.iter().for_each(|item| summary.hold(item, 1, 1, 0));
                 summary.hold_template(&list.template);
                 summary.flags |= if list.closed.is_none() && !list.exact { Summary::GROWS } else { 0 };
                 summary.flags |= if list.template.is_none() && !list.exact { Summary::TUPLE } else { 0 };
@@ -101,14 +193,18 @@ impl Summary {
             Shape::Choice(choice) => {
                 // Only a default can hold another choice, and that nesting counts toward the limit too.
                 let levels = |inner: &Value| u16::from(matches!(inner.shape, Shape::Choice(_)));
-                choice.alternatives.iter().for_each(|one| summary.hold(&one.value, levels(&one.value), 0));
-                summary.flags |= Summary::OPEN;
+                choice.alternatives.iter().for_each(|one| summary.hold(&one.value, levels(&one.value), 0, 0));
+                summary.flags |= Summary::OPEN | if choice.default().is_some() { Summary::FILLS } else { 0 };
             }
             Shape::Recursion(_) => summary.flags = Summary::RECURSIVE | Summary::OPEN,
             Shape::Waiting(waiting) => {
-                summary.hold(&waiting.known, 0, 0);
+                summary.hold(&waiting.known, 0, 0, 0);
                 summary.flags |= Summary::DYNAMIC | Summary::OPEN | Summary::WAITING;
-                summary.flags |= if waiting.comparisons.is_empty() { Summary::BEYOND_COMPARISONS } else { 0 };
+                for residual in &waiting.residuals {
+                    summary.flags |=
+                        residual.summary.flags | if residual.is_computed { Summary::FILLS } else { 0 };
+                    summary.frames |= residual.summary.frames;
+                }
             }
         }
         summary.flags |= if is_intricate(shape) { Summary::INTRICATE } else { 0 };
@@ -146,7 +242,6 @@ impl Value {
             notes: None,
             link: None,
             site,
-            computed: false,
             name: None,
             unmet: None,
             summary,
@@ -157,6 +252,7 @@ impl Value {
         let inner = Summary::of(&shape);
         let summary = Summary {
             flags: self.summary.flags | inner.flags,
+            frames: self.summary.frames | inner.frames,
             height: self.summary.height.max(inner.height),
             size: self.summary.size.max(inner.size),
         };
@@ -168,8 +264,8 @@ impl Value {
     }
 
     pub(crate) fn add_check(&mut self, check: Check) {
-        for condition in check.rule.conditions() {
-            self.summary.hold(condition, 1, Summary::CONFLICT | Summary::OPEN);
+        for (condition, frames) in check.rule.framed_conditions() {
+            self.summary.hold(condition, 1, frames, Summary::CONFLICT | Summary::OPEN | Summary::FILLS);
         }
         self.checks.push(check);
     }
@@ -180,7 +276,7 @@ impl Value {
         TOP.get_or_init(|| Arc::new(Value::new(Shape::Kind(crate::Kind::Top), Site::NONE))).clone()
     }
 
-    pub(crate) fn is_top(&self) -> bool {
+    pub fn is_top(&self) -> bool {
         matches!(self.shape, Shape::Kind(crate::Kind::Top))
             && self.limits.is_none()
             && self.checks.is_empty()
@@ -192,9 +288,9 @@ impl Value {
         self.summary.has(Summary::DYNAMIC)
     }
 
-    /// Whether some expression in it waits for data.
-    pub fn waits(&self) -> bool {
-        self.summary.has(Summary::WAITING)
+    #[inline]
+    pub fn summary(&self) -> Summary {
+        self.summary
     }
 
     /// The first conflict in this value or in its fields and items, at any depth.
@@ -213,6 +309,11 @@ impl Value {
         None
     }
 
+    /// The values directly inside this one.
+    pub fn values(&self) -> impl Iterator<Item = &Arc<Value>> {
+        self.inner().into_iter().map(|(value, _)| value)
+    }
+
     /// The values directly inside this one, and whether each is only tried and need not hold.
     pub(crate) fn inner(&self) -> Vec<(&Arc<Value>, Place)> {
         let (mut inner, template): (Vec<_>, _) = match &self.shape {
@@ -225,7 +326,15 @@ impl Value {
             Shape::Choice(choice) => {
                 (choice.alternatives.iter().map(|one| (&one.value, Place::Trial)).collect(), &None)
             }
-            Shape::Waiting(waiting) => (vec![(&waiting.known, Place::Member)], &None),
+            Shape::Waiting(waiting) => {
+                let held = waiting.residuals.iter().flat_map(super::Residual::values);
+                (
+                    held.map(|value| (value, Place::Trial))
+                        .chain([(&waiting.known, Place::Member)])
+                        .collect(),
+                    &None,
+                )
+            }
             Shape::Conflict(_) | Shape::Absent | Shape::Scalar(_) | Shape::Kind(_) | Shape::Recursion(_) => {
                 (Vec::new(), &None)
             }

@@ -152,10 +152,10 @@ pub fn declarations(
             match &check.rule {
                 Rule::Members { key, condition } if picks(key) => {
                     let is_named = matches!(key.shape, Shape::Scalar(_) | Shape::Choice(_));
-                    found.push(Declaration { is_named, ..unnamed(&condition.value) });
+                    found.push(Declaration { is_named, ..unnamed(condition) });
                 }
                 Rule::Rest { condition, covered } if !covered.iter().any(picks) => {
-                    found.push(unnamed(&condition.value))
+                    found.push(unnamed(condition))
                 }
                 _ => {}
             }

@@ -43,7 +43,7 @@ impl<'r> DeadRules<'r> {
                     }
                 }
                 (Rule::Contains { condition, .. }, Some(member)) => {
-                    self.compare(&condition.value, member, spot.path, 0);
+                    self.compare(condition, member, spot.path, 0);
                 }
                 _ => {}
             }

@@ -109,6 +109,13 @@ fn tool(
         );
         mistakes.add(at.fault(template.value.site, detail));
     }
+    let call = guards.and_then(|(_, map)| map.field(name));
+    for (section, field) in [("argschemas", Some(schema)), ("guard", call)] {
+        // A mistake in a rule that reads the call shows only once the rule is made ready for data.
+        if field.is_some_and(|field| field.value.may_vary()) {
+            mistakes.note(model.schema(&Path::from_iter([section, name].map(Step::from))).map_err(Box::new));
+        }
+    }
     // A template speaks for every tool, also for one that has no entry.
     let entry = policies.as_ref().and_then(|(at, map)| {
         let written = map.field(name).map(|field| &field.value);

@@ -106,6 +106,6 @@ fn is_test(rule: &Rule, which: &Arc<Value>) -> bool {
         Rule::Must { .. } | Rule::Keys(_) => false,
         Rule::Nof { count, .. } | Rule::Contains { count, .. } => is_capped(count),
         Rule::When { condition: test, .. } | Rule::Members { key: test, .. } => Arc::ptr_eq(test, which),
-        Rule::Rest { condition, .. } => !Arc::ptr_eq(&condition.value, which),
+        Rule::Rest { condition, .. } => !Arc::ptr_eq(condition, which),
     }
 }

@@ -28,7 +28,7 @@ impl Exporter {
                         .filter_map(|(keyword, part)| Some((keyword.into(), self.condition(part?).into())));
                     conjoin(schema, parts.collect());
                 }
-                Rule::Contains { condition, count } => self.contains(schema, &condition.value, count),
+                Rule::Contains { condition, count } => self.contains(schema, condition, count),
                 Rule::Keys(condition) => {
                     conjoin(schema, object([("propertyNames", self.condition(condition).into())]))
                 }

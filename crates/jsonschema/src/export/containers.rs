@@ -20,11 +20,9 @@ struct Picked<'v> {
 fn picked(checks: &[Check]) -> Vec<Picked<'_>> {
     let each = checks.iter().filter_map(|check| match &check.rule {
         Rule::Members { key, condition } => {
-            Some(Picked { atom: "members", keys: slice::from_ref(key), condition: &condition.value })
+            Some(Picked { atom: "members", keys: slice::from_ref(key), condition })
         }
-        Rule::Rest { condition, covered } => {
-            Some(Picked { atom: "rest", keys: covered, condition: &condition.value })
-        }
+        Rule::Rest { condition, covered } => Some(Picked { atom: "rest", keys: covered, condition }),
         _ => None,
     });
     let mut picked: Vec<_> = each.collect();
@@ -52,8 +50,10 @@ impl Exporter {
                 continue;
             }
             properties.insert(field.key.to_string(), self.member(field.key.as_str(), &field.value).into());
-            let is_filled = as_sent && !self.in_condition && may_be_left_out(field);
-            if !field.optional && !is_filled && !matches!(field.value.shape, Shape::Absent) {
+            let is_filled = as_sent && !self.in_condition && !field.optional && may_be_left_out(field);
+            let is_asked =
+                !field.optional || (!self.in_condition && aontu_vet::breaks_its_own_default(field));
+            if is_asked && !is_filled && !field.value.is_unasked() {
                 required.push(field.key.as_str());
             }
         }

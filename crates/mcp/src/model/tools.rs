@@ -158,7 +158,15 @@ pub fn view(call: &mut Call<'_>) -> Answer {
 pub fn hash(call: &mut Call<'_>) -> Answer {
     let algorithm = if call.text("algo") == Some("sha256") { Algorithm::Sha256 } else { Algorithm::Blake3 };
     let request = HashRequest { algorithm, print_form: false, expected: None };
-    let mut report = verbs::hash(&call.document("source")?.document, request).json;
+    let mut loaded = call.document("source")?;
+    // A registry may fail only on defaults, which data can replace.
+    if loaded.document.is_err()
+        && let schema = call.schema("source")?
+        && schema.document.is_ok()
+    {
+        loaded = schema;
+    }
+    let mut report = verbs::hash(&loaded.document, request).json;
     if let Some(report) = report.as_object_mut().filter(|_| !call.flag("form")) {
         report.remove("form");
     }

@@ -6,10 +6,9 @@ use std::sync::Arc;
 use aontu_eval::{Choice, Kind, Limits, List, Map, Shape, Template, Value};
 use foldhash::HashMap;
 
-use super::{AtomsNode, ChoiceNode, Compared, Expected, ListNode, MapNode, Node, NodeId, Others, Program};
-use crate::Filling;
+use super::{AtomsNode, ChoiceNode, Expected, ListNode, MapNode, Node, NodeId, Others, Program};
 use crate::judge::Member;
-use crate::shared::{Literals, Tag, may_admit};
+use crate::shared::{Literals, Setting, Tag, may_admit};
 
 #[derive(Default)]
 struct Compiler {
@@ -17,16 +16,22 @@ struct Compiler {
     /// By the value's address, and whether it is closed from outside.
     known: HashMap<(usize, bool), NodeId>,
     pending: Vec<(NodeId, Arc<Value>, bool)>,
+    has_residuals: bool,
 }
 
 impl Program {
-    pub fn new(root: &Arc<Value>, sealed: bool, filling: Filling) -> Program {
-        let mut compiler = Compiler::default();
+    pub fn new(root: &Arc<Value>, sealed: bool, setting: Setting) -> Program {
+        let mut compiler = Compiler { has_residuals: setting.residuals > 0, ..Compiler::default() };
+        let mut frames = Vec::new();
         compiler.id(root, sealed);
         while let Some((id, value, sealed)) = compiler.pending.pop() {
             compiler.nodes[id] = compiler.node(&value, sealed);
+            if compiler.has_residuals {
+                frames.resize(compiler.nodes.len(), None);
+                frames[id] = setting.nearest_frame(value.summary());
+            }
         }
-        Program { nodes: compiler.nodes, filling }
+        Program { nodes: compiler.nodes, frames, known: compiler.known, setting }
     }
 }
 
@@ -74,7 +79,14 @@ impl Compiler {
 
     fn shape(&mut self, value: &Arc<Value>, sealed: bool) -> Node {
         match &value.shape {
-            Shape::Conflict(_) | Shape::Waiting(_) => Node::Defer,
+            Shape::Conflict(error) if error.code.is_failure() => Node::Defer,
+            Shape::Conflict(_) => Node::Literals(Literals::new(Vec::new()).into()),
+            Shape::Waiting(_) if sealed => Node::Defer,
+            Shape::Waiting(waiting) => {
+                // The judge hands back the values that it comes to.
+                value.values().for_each(|inner| _ = self.id(inner, false));
+                Node::Waiting { value: value.clone(), known: self.id(&waiting.known, false) }
+            }
             Shape::Kind(kind) if sealed && kind.covers(Kind::Map) => Node::Defer,
             Shape::Kind(Kind::String) => Node::Is(aontu_data::Kind::Text),
             Shape::Kind(Kind::Boolean) => Node::Is(aontu_data::Kind::Bool),
@@ -91,6 +103,10 @@ impl Compiler {
         }
     }
 
+    fn is_framed(&self, container: &Value) -> bool {
+        self.has_residuals && (container.summary().waits() || container.summary().is_recursive())
+    }
+
     fn others(&mut self, closed: bool, template: Option<&Template>) -> Others {
         match template {
             _ if closed => Others::Refused,
@@ -100,26 +116,17 @@ impl Compiler {
     }
 
     fn map(&mut self, value: &Arc<Value>, map: &Map, sealed: bool) -> Node {
-        let (mut expected, mut compared) = (Vec::new(), Vec::new());
+        let (mut expected, is_framed) = (Vec::new(), self.is_framed(value));
         let fields = map.fields.iter().enumerate().map(|(index, field)| {
             let is_expected = !Member::field(value, field).may_be_ignored();
             let bit = u64::from(is_expected) << expected.len().min(63);
             expected.extend(is_expected.then(|| Expected { field: index, absence: Default::default() }));
-            let node = match &field.value.shape {
-                Shape::Waiting(waiting) if !waiting.comparisons.is_empty() => {
-                    let may_warn = field.value.deprecation().is_some();
-                    let node = self.id(if may_warn { &field.value } else { &waiting.known }, false);
-                    compared.push(Compared::new(field, waiting, node));
-                    node
-                }
-                _ => self.id(&field.value, false),
-            };
-            (&field.key, (node, bit))
+            (&field.key, (self.id(&field.value, false), bit))
         });
-        Node::Map(Box::new(MapNode {
+        let node = if is_framed { Node::FramedMap } else { Node::Map };
+        node(Box::new(MapNode {
             fields: fields.collect(),
             others: self.others(sealed || map.closed.is_some(), map.template.as_ref()),
-            compared,
             expected,
             value: value.clone(),
         }))
@@ -127,7 +134,8 @@ impl Compiler {
 
     fn list(&mut self, value: &Arc<Value>, list: &List, sealed: bool) -> Node {
         let closed = list.exact || list.closed.is_some() || (sealed && list.template.is_none());
-        Node::List(Box::new(ListNode {
+        let node = if self.is_framed(value) { Node::FramedList } else { Node::List };
+        node(Box::new(ListNode {
             items: list.items.iter().map(|item| self.id(item, false)).collect(),
             others: self.others(closed, list.template.as_ref()),
             expected: (0..list.items.len())
@@ -155,6 +163,10 @@ impl Compiler {
             maps.extend(may_admit(value, Kind::Map).then(|| self.id(value, sealed)));
         }
         let literals = Literals::new(literals);
+        if self.has_residuals {
+            // The judge may try any of them, for a default or for a reference.
+            values().for_each(|value| _ = self.id(value, false));
+        }
         if scalars.is_empty() && lists.is_empty() && maps.is_empty() {
             return Node::Literals(literals.into());
         }

@@ -3,18 +3,15 @@
 //! A schema becomes one array of nodes that point at each other by index, with recursion resolved, keys
 //! indexed and bounds turned into machine integers. Whatever is rare is left to the judge.
 
-mod compare;
 mod compile;
 mod run;
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
-use aontu_eval::{Kind, Limits, Value};
+use aontu_eval::{FrameRead, Kind, Limits, Value};
 
-use self::compare::Compared;
-use crate::Filling;
-use crate::shared::{Fit, Keys, Literals, Supplied, Tag};
+use crate::shared::{Fit, Keys, Literals, Setting, Supplied, Tag};
 
 type NodeId = usize;
 
@@ -22,7 +19,11 @@ type NodeId = usize;
 #[derive(Debug)]
 pub struct Program {
     nodes: Vec<Node>,
-    filling: Filling,
+    /// For each node, the nearest frame that it reads. Empty if there is no residual.
+    frames: Vec<Option<FrameRead>>,
+    /// Each value's node, by its address and whether it is closed from outside.
+    known: foldhash::HashMap<(usize, bool), NodeId>,
+    pub setting: Setting,
 }
 
 /// With a plain tag, which is quicker to read than one folded into a field.
@@ -50,6 +51,14 @@ enum Node {
     Literals(Box<Literals>),
     Map(Box<MapNode>),
     List(Box<ListNode>),
+    /// A map or a list that residuals may read.
+    FramedMap(Box<MapNode>),
+    FramedList(Box<ListNode>),
+    /// The judge works out its residuals, and hands back the values in them.
+    Waiting {
+        value: Arc<Value>,
+        known: NodeId,
+    },
     Choice(Box<ChoiceNode>),
     Atoms(Box<AtomsNode>),
     /// A recursive use.
@@ -71,7 +80,6 @@ struct MapNode {
     /// Each field's node, and its bit among the `expected`: 0 if its absence means nothing.
     fields: Keys<(NodeId, u64)>,
     others: Others,
-    compared: Vec<Compared>,
     /// The fields that are required or have a default. Those past the 63rd share the last bit.
     expected: Vec<Expected>,
     value: Arc<Value>,

@@ -3,14 +3,13 @@
 use std::mem::take;
 use std::ops::RangeInclusive;
 
-use aontu_data::{Datum, Format, Item, Kind};
-use aontu_eval::{Leaf, Limits, Shape, Value, deeper};
+use aontu_data::{Datum, Item, Kind};
+use aontu_eval::{Doubt, Leaf, Limits, Ruling, Shape, Truth, Value, deeper};
 
 use super::{AtomsNode, ChoiceNode, Expected, ListNode, MapNode, Node, NodeId, Others, Program};
-use crate::Filling;
-use crate::judge::{How, Judge, Member};
+use crate::judge::{How, Judge, Judged, Member};
 use crate::shared::{
-    Fit, MAX_DEPTH, Pick, Place, Ruling, Supplied, Truth, Workspace, apply_rule, check_limits,
+    Crumb, Fit, Frame, MAX_DEPTH, Pick, Place, Scope, Supplied, Workspace, apply_rule, check_limits,
     fits_exact_length,
 };
 
@@ -28,7 +27,8 @@ const SHALLOW: usize = 32;
 
 struct Run<'r> {
     nodes: &'r [Node],
-    filling: Filling,
+    program: &'r Program,
+    scope: &'r Scope<'r, 'r>,
     work: &'r mut Workspace,
     in_condition: bool,
     depth: usize,
@@ -37,16 +37,51 @@ struct Run<'r> {
 impl Program {
     /// True if the judge would find nothing to say, and would fill just what is now in `work.fills`.
     #[inline(always)]
-    pub fn accepts(&self, item: Item<'_>, work: &mut Workspace) -> bool {
-        Run { nodes: &self.nodes, filling: self.filling, work, in_condition: false, depth: 0 }
-            .node(0, &item)
-            .is_ok()
+    pub fn accepts(&self, item: Item<'_>, scope: &Scope<'_, '_>, work: &mut Workspace) -> bool {
+        let mut run = Run { nodes: &self.nodes, program: self, scope, work, in_condition: false, depth: 0 };
+        run.node(0, &item).is_ok() && !work.has_deferred
+    }
+
+    /// The judge's quiet answer, but `Fit::Conflict` for every way of not fitting. Where only the judge can tell,
+    /// the whole call is deferred to it.
+    #[inline]
+    pub fn fit(&self, value: &Value, place: &Place<'_>, how: How, work: &mut Workspace, depth: usize) -> Fit {
+        let (first_fill, in_condition) = (work.fills.len(), how.filling.is_none());
+        let node = self.known.get(&(std::ptr::from_ref(value).addr(), how.sealed));
+        let walk = match node
+            .filter(|_| !work.has_deferred && (in_condition || how.filling == Some(self.setting.filling)))
+        {
+            Some(node) => {
+                Run { nodes: &self.nodes, program: self, scope: &place.scope, work, in_condition, depth }
+                    .descend(*node, &place.item)
+            }
+            None => Err(Stop::Defer),
+        };
+        match walk {
+            Ok(()) if work.fills.len() > first_fill => Fit::Filled,
+            Ok(()) => Fit::Met,
+            Err(Stop::Unfit) => Fit::Conflict,
+            Err(Stop::Defer) => {
+                work.has_deferred = true;
+                Fit::Undecided(Doubt::Absent)
+            }
+        }
     }
 }
 
 #[inline(always)]
 fn require(holds: bool) -> Walk {
     if holds { Ok(()) } else { Err(Stop::Unfit) }
+}
+
+impl Node {
+    #[inline(always)]
+    fn is_leaf(&self) -> bool {
+        matches!(
+            self,
+            Node::Is(_) | Node::Kind(_) | Node::Text { .. } | Node::Number { .. } | Node::Literals(_)
+        )
+    }
 }
 
 impl Run<'_> {
@@ -69,6 +104,9 @@ impl Run<'_> {
             Node::Literals(literals) => require(literals.find(*item).is_some()),
             Node::Map(map) => self.below(|run| run.map(map, item)),
             Node::List(list) => self.below(|run| run.list(list, item)),
+            Node::FramedMap(map) => self.below(|run| run.framed_map(map, item)),
+            Node::FramedList(list) => self.below(|run| run.framed_list(list, item)),
+            Node::Waiting { value, known } => self.below(|run| run.waiting(value, *known, item)),
             Node::Choice(choice) => self.below(|run| run.choice(choice, item)),
             Node::Atoms(atoms) => self.below(|run| run.atoms(atoms, item)),
             Node::Alias(target) => self.below(|run| run.descend(*target, item)),
@@ -105,8 +143,82 @@ impl Run<'_> {
         self.node(id, item)
     }
 
+    #[inline(always)]
+    fn within<'s>(&'s mut self, scope: &'s Scope<'s, 's>) -> Run<'s> {
+        let Run { nodes, program, in_condition, depth, .. } = *self;
+        Run { nodes, program, scope, work: self.work, in_condition, depth }
+    }
+
+    #[inline(always)]
+    fn frame<'f>(&mut self, outer: &Scope<'f, 'f>, container: &'f Value, item: Item<'f>) -> Frame<'f, 'f> {
+        Frame::new(
+            *outer,
+            Some(container).filter(|_| !self.in_condition),
+            Some(item),
+            self.work.trials.next_frame(),
+        )
+    }
+
+    /// `node`, for a member of a container that may have a frame.
+    #[inline(always)]
+    fn member<'f>(
+        &mut self,
+        id: NodeId,
+        item: &Item<'_>,
+        frame: Option<&'f Frame<'f, 'f>>,
+        crumb: impl FnOnce() -> Option<Crumb<'f>>,
+    ) -> Walk {
+        match frame {
+            Some(frame) if !self.nodes[id].is_leaf() => self.within(&frame.scope(crumb())).descend(id, item),
+            _ => self.node(id, item),
+        }
+    }
+
+    fn how(&self) -> How {
+        How { filling: (!self.in_condition).then_some(self.program.setting.filling), ..How::CONDITION }
+    }
+
+    #[inline(always)]
+    fn by_judge(&mut self, judge: impl FnOnce(&mut Judge<'_>, How) -> Judged) -> Walk {
+        let how = self.how();
+        match judge(&mut Judge::serving(self.program, self.work, self.depth), how) {
+            Ok(Fit::Met | Fit::Filled) => Ok(()),
+            Ok(Fit::Incomplete | Fit::Conflict) => Err(Stop::Unfit),
+            Ok(Fit::Undecided(_)) | Err(_) => Err(Stop::Defer),
+        }
+    }
+
+    #[inline(never)]
+    fn waiting(&mut self, value: &Value, known: NodeId, item: &Item<'_>) -> Walk {
+        let Shape::Waiting(waiting) = &value.shape else { return Err(Stop::Defer) };
+        let mut judge = Judge::serving(self.program, self.work, self.depth);
+        match waiting
+            .residuals
+            .iter()
+            .map(|residual| judge.passes_quickly(residual, item, self.scope))
+            .find(|passes| *passes != Some(true))
+        {
+            None => return self.descend(known, item),
+            Some(Some(_)) => return Err(Stop::Unfit),
+            Some(None) => {}
+        }
+        let place = Place::new(*item, *self.scope);
+        self.by_judge(|judge, how| judge.waiting(value, waiting, &place, how))
+    }
+
     #[inline(never)]
     fn map(&mut self, map: &MapNode, item: &Item<'_>) -> Walk {
+        self.map_in(map, item, None)
+    }
+
+    #[inline(never)]
+    fn framed_map(&mut self, map: &MapNode, item: &Item<'_>) -> Walk {
+        let frame = self.frame(self.scope, &map.value, *item);
+        self.map_in(map, item, Some(&frame))
+    }
+
+    #[inline(always)]
+    fn map_in<'f>(&mut self, map: &MapNode, item: &Item<'f>, frame: Option<&'f Frame<'f, 'f>>) -> Walk {
         require(item.kind() == Kind::Map)?;
         self.count_members(item);
         let (mut sent, mut count) = (0, 0usize);
@@ -121,55 +233,54 @@ impl Run<'_> {
                 (None, Others::Admitted) => continue,
                 (None, Others::Refused) => return Err(Stop::Unfit),
             };
-            self.node(node, &member)?;
+            self.member(node, &member, frame, || key.as_str().map(Crumb::Key))?;
         }
-        if !map.compared.is_empty() {
-            self.comparisons(map, item)?;
-        }
-        if count == map.expected.len() { Ok(()) } else { self.absent_fields(map, sent, item) }
-    }
-
-    /// What is not sure to hold is the judge's, as the evaluator decides how it fails.
-    #[inline(never)]
-    fn comparisons(&mut self, map: &MapNode, item: &Item<'_>) -> Walk {
-        let all_hold = !self.in_condition
-            && map
-                .compared
-                .iter()
-                .all(|field| field.holds(item, |sibling| self.descend(field.node, sibling).is_ok()));
-        if all_hold { Ok(()) } else { Err(Stop::Defer) }
+        if count == map.expected.len() { Ok(()) } else { self.absent_fields(map, sent, item, frame) }
     }
 
     #[inline(never)]
-    fn absent_fields(&mut self, map: &MapNode, sent: u64, item: &Item<'_>) -> Walk {
+    fn absent_fields(
+        &mut self,
+        map: &MapNode,
+        sent: u64,
+        item: &Item<'_>,
+        frame: Option<&Frame<'_, '_>>,
+    ) -> Walk {
         let Shape::Map(declared) = &map.value.shape else { return Err(Stop::Defer) };
         if map.expected.len() > 64 && sent >> 63 == 1 {
             return Err(Stop::Defer);
         }
         for (expected, _) in map.expected.iter().zip(0..).filter(|(_, place)| sent >> 63.min(*place) & 1 == 0)
         {
-            self.absent(expected, *item, || {
+            self.absent(expected, *item, frame, || {
                 Some(Member::field(&map.value, &declared.fields[expected.field]))
             })?;
         }
         Ok(())
     }
 
-    /// The judge rules on each absence once, as the data has no say in it.
+    /// The judge rules on each absence once, unless the data has a say in it.
     fn absent<'m>(
         &mut self,
         expected: &Expected,
         container: Item<'_>,
-        member: impl FnOnce() -> Option<Member<'m>>,
+        frame: Option<&Frame<'_, '_>>,
+        member: impl Fn() -> Option<Member<'m>>,
     ) -> Walk {
+        if let Some(frame) = frame
+            && let Some(member) = member().filter(|member| member.value.summary().waits())
+        {
+            let place = Place::new(container, frame.scope(Some(member.crumb)));
+            return self.by_judge(|judge, how| judge.fill(member, &place, how));
+        }
         let ruling = expected.absence[usize::from(self.in_condition)].get_or_init(|| {
-            let (mut work, mut supplied) = (Workspace::default(), Supplied::default());
-            work.reset(container, 0);
-            let how = How { filling: (!self.in_condition).then_some(self.filling), ..How::CONDITION };
-            let fit = Judge::new(&mut work, None, false).supply(
+            let (mut work, mut supplied, setting) =
+                (Workspace::default(), Supplied::default(), &self.program.setting);
+            work.reset(container, setting);
+            let fit = Judge::new(&mut work, setting, None).supply(
                 member()?,
                 &Place::root(container),
-                how,
+                self.how(),
                 &mut supplied,
             );
             Some((fit.ok()?, supplied))
@@ -178,13 +289,24 @@ impl Run<'_> {
             Some((Fit::Met, _)) => {}
             Some((Fit::Filled, supplied)) => self.work.fills.push(container, supplied),
             Some((Fit::Incomplete | Fit::Conflict, _)) => return Err(Stop::Unfit),
-            Some((Fit::Undecided, _)) | None => return Err(Stop::Defer),
+            Some((Fit::Undecided(_), _)) | None => return Err(Stop::Defer),
         }
         Ok(())
     }
 
     #[inline(never)]
     fn list(&mut self, list: &ListNode, item: &Item<'_>) -> Walk {
+        self.list_in(list, item, None)
+    }
+
+    #[inline(never)]
+    fn framed_list(&mut self, list: &ListNode, item: &Item<'_>) -> Walk {
+        let frame = self.frame(self.scope, &list.value, *item);
+        self.list_in(list, item, Some(&frame))
+    }
+
+    #[inline(always)]
+    fn list_in<'f>(&mut self, list: &ListNode, item: &Item<'_>, frame: Option<&'f Frame<'f, 'f>>) -> Walk {
         require(item.kind() == Kind::List)?;
         self.count_members(item);
         for (index, member) in item.items().enumerate() {
@@ -193,12 +315,12 @@ impl Run<'_> {
                 (None, Others::Admitted) => break,
                 (None, Others::Refused) => return Err(Stop::Unfit),
             };
-            self.node(node, &member)?;
+            self.member(node, &member, frame, || Some(Crumb::Index(index)))?;
         }
         for expected in list.expected.iter().skip(item.len()) {
             let Shape::List(declared) = &list.value.shape else { return Err(Stop::Defer) };
             require(!declared.exact || fits_exact_length(declared, item.len()))?;
-            self.absent(expected, *item, || Member::items(&list.value, declared).nth(expected.field))?;
+            self.absent(expected, *item, frame, || Member::items(&list.value, declared).nth(expected.field))?;
         }
         Ok(())
     }
@@ -224,7 +346,7 @@ impl Run<'_> {
             match self.trial(candidate, item)? {
                 Fit::Met => return Ok(()),
                 Fit::Filled => rivals |= filled.replace(candidate).is_some(),
-                Fit::Undecided | Fit::Incomplete | Fit::Conflict => {}
+                Fit::Undecided(_) | Fit::Incomplete | Fit::Conflict => {}
             }
         }
         if rivals { Err(Stop::Defer) } else { self.descend(filled.ok_or(Stop::Unfit)?, item) }
@@ -232,7 +354,8 @@ impl Run<'_> {
 
     /// `Fit::Conflict` stands for every way of not fitting.
     fn trial(&mut self, id: NodeId, item: &Item<'_>) -> Result<Fit, Stop> {
-        let key = self.work.trials.key(id, *item, u8::from(self.in_condition));
+        let context = self.program.frames.get(id).map_or(0, |nearest| self.scope.context(*nearest));
+        let key = self.work.trials.key(id, *item, u8::from(self.in_condition), context);
         if let Some(fit) = self.work.trials.recall(key) {
             return Ok(fit);
         }
@@ -268,15 +391,17 @@ impl Run<'_> {
 
     #[inline(never)]
     fn atoms_on_completed(&mut self, atoms: &AtomsNode, item: &Item<'_>, first_fill: usize) -> Walk {
-        let (mut json, mut tape) = take(&mut self.work.completed);
-        json.clear();
-        self.work.fills.write_completed(first_fill, *item, &mut json);
-        let outer = self.work.trials.enter_copy(json.len());
-        let walk = tape
-            .read_str(&json, Format::Json)
-            .map_or(Err(Stop::Defer), |completed| self.atoms_on(atoms, &completed));
-        self.work.trials.leave_copy(outer);
-        self.work.completed = (json, tape);
+        let mut document = self.work.spare.pop().unwrap_or_default();
+        document.json.clear();
+        self.work.fills.write_completed(first_fill, *item, &mut document.json);
+        self.work.trials.steps += document.json.len() as u64 / 16;
+        let walk = document.read().map_or(Err(Stop::Defer), |completed| {
+            let outer = self.work.trials.enter(completed);
+            let walk = self.atoms_on(atoms, &completed);
+            self.work.trials.leave(outer);
+            walk
+        });
+        self.work.spare.push(document);
         walk
     }
 
@@ -302,11 +427,16 @@ impl Run<'_> {
     fn checks(&mut self, atoms: &AtomsNode, item: &Item<'_>) -> Walk {
         let (mut indexes, outer) =
             (take(&mut self.work.indexes), std::mem::replace(&mut self.in_condition, true));
+        let frame = self.frame(self.scope, &atoms.value, *item);
         let walk = atoms.value.checks.iter().zip(&atoms.conditions).try_for_each(|(check, nodes)| {
-            let mut meets = |slot: usize, _: &Value, item: Item<'_>| {
-                Ok(if self.trial(nodes[slot], &item)?.admits() { Truth::Yes } else { Truth::No })
-            };
-            require(matches!(apply_rule(&check.rule, *item, &mut indexes, &mut meets)?, Ruling::Holds))
+            let ruling = apply_rule(&check.rule, &frame, &mut indexes, |question, item, scope| {
+                Ok(Truth::of(self.within(&scope).trial(nodes[question.slot], &item)?.admits()))
+            });
+            match ruling? {
+                Ruling::Holds => Ok(()),
+                Ruling::Broken(_) => Err(Stop::Unfit),
+                Ruling::Unknown(_) => Err(Stop::Defer),
+            }
         });
         (self.work.indexes, self.in_condition) = (indexes, outer);
         walk

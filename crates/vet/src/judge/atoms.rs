@@ -1,96 +1,114 @@
 //! A value's atoms, judged on the data as it would be dispatched.
 
-use aontu_data::{Format, Item, Tape};
-use aontu_eval::{Breach, Check, Code, Error, Limits, Path, Rule, Shape, Value};
+use aontu_data::Item;
+use aontu_eval::{
+    Breach, Broken, Check, Code, Error, Limits, Path, Question, Rule, Ruling, Shape, Subject, Value,
+};
 
 use super::{How, Judge, Judged, repair};
-use crate::shared::{Broken, Clash, Fit, Place, Ruling, apply_rule, check_limits, members};
+use crate::shared::{Clash, Fit, Place, apply_rule, check_limits};
 
 impl Judge<'_> {
-    /// `inside` is how the members fared, and the fills from `first_fill` on are theirs.
-    pub(super) fn atoms(
+    /// Runs on what stands at a place once it has the fills from `first_fill` on.
+    #[inline]
+    pub(super) fn on_completed(
         &mut self,
-        value: &Value,
         place: &Place<'_>,
-        how: How,
         first_fill: usize,
-        inside: Fit,
+        run: impl FnOnce(&mut Self, &Place<'_>) -> Judged,
     ) -> Judged {
         if self.work.fills.len() == first_fill {
-            return self.atoms_on(value, place.item, place, how, inside);
+            return run(self, place);
         }
-        let mut json = String::new();
-        self.work.fills.write_completed(first_fill, place.item, &mut json);
-        self.atoms_on_json(value, &json, place, how, inside)
+        self.on_copy(place, |judge, json| judge.work.fills.write_completed(first_fill, place.item, json), run)
     }
 
-    pub(super) fn atoms_on_json(
+    /// Runs on the JSON that `write` gives, as if it stood at the place. What that fills is not kept.
+    #[inline(never)]
+    pub(super) fn on_copy(
         &mut self,
-        value: &Value,
-        json: &str,
         place: &Place<'_>,
-        how: How,
-        inside: Fit,
+        write: impl FnOnce(&Self, &mut String),
+        run: impl FnOnce(&mut Self, &Place<'_>) -> Judged,
     ) -> Judged {
-        let mut tape = Tape::default();
-        let item = tape.read_str(json, Format::Json).map_err(|error| {
+        let mut document = self.work.spare.pop().unwrap_or_default();
+        document.json.clear();
+        write(self, &mut document.json);
+        self.work.trials.steps += document.json.len() as u64 / 16;
+        let item = document.read().map_err(|error| {
             Error::new(Code::SizeLimit, Path::default(), format!("with its defaults filled in, {error}"))
         })?;
-        let outer = self.work.trials.enter_copy(json.len());
-        let fit = self.atoms_on(value, item, place, how, inside);
-        self.work.trials.leave_copy(outer);
+        let (outer, fills) = (self.work.trials.enter(item), self.work.fills.len());
+        let fit = run(self, &place.holding(item));
+        self.work.trials.leave(outer);
+        self.work.fills.truncate(fills);
+        self.work.spare.push(document);
         fit
     }
 
-    /// Findings point at the place; `item` is what stands there once it is filled.
-    fn atoms_on(
-        &mut self,
-        value: &Value,
-        item: Item<'_>,
-        place: &Place<'_>,
-        how: How,
-        inside: Fit,
-    ) -> Judged {
+    /// `inside` is how the members fared.
+    pub(super) fn atoms(&mut self, value: &Value, place: &Place<'_>, how: How, inside: Fit) -> Judged {
         if let Some(limits) = &value.limits
-            && !self.limits(value, limits, item, place, how, inside)?
+            && !self.limits(value, limits, place, how, inside)?
         {
             return Ok(Fit::Conflict);
         }
         let mut fit = Fit::Met;
         for check in &value.checks {
-            let mut indexes = std::mem::take(&mut self.work.indexes);
-            let ruling = apply_rule(&check.rule, item, &mut indexes, &mut |_, condition, item| {
-                self.condition(condition, item)
-            });
-            self.work.indexes = indexes;
-            match ruling? {
-                Ruling::Holds => {}
-                Ruling::Unknown => {
-                    self.report(Code::Conjunct, value, place, how, |_| {
-                        Ok(repair::waiting(&[check.canon()]))
-                    })?;
-                    fit = fit.max(Fit::Undecided);
-                }
-                Ruling::Broken(_) if how.quiet => return Ok(Fit::Conflict),
-                Ruling::Broken(broken) => {
-                    self.broken(value, check, broken, item, place, how)?;
-                    fit = Fit::Conflict;
-                }
+            if !how.stops_at(fit) {
+                fit = fit.max(self.check(value, check, place, how)?);
             }
         }
         Ok(fit)
     }
 
+    pub(super) fn check(&mut self, value: &Value, check: &Check, place: &Place<'_>, how: How) -> Judged {
+        let (mut indexes, frame) =
+            (std::mem::take(&mut self.work.indexes), self.frame(place.scope, None, Some(place.item)));
+        let ruling = apply_rule(&check.rule, &frame, &mut indexes, |question, item, scope| {
+            self.condition(question.condition, &Place::new(item, scope))
+        });
+        self.work.indexes = indexes;
+        let broken = match ruling? {
+            Ruling::Holds => return Ok(Fit::Met),
+            Ruling::Unknown(doubt) => {
+                return self.undecided(doubt, value, || super::describe::check(check), place, how);
+            }
+            Ruling::Broken(broken) => broken,
+        };
+        let code = if matches!(check.rule, Rule::Must { .. }) { Code::Must } else { Code::Constraint };
+        self.report(code, value, place, how, |judge| {
+            let cause = match broken {
+                Broken::Domain | Broken::Count(_) => None,
+                Broken::Unmet(Question { subject, condition, .. }) => {
+                    let mut whole = *place;
+                    whole.optional = false;
+                    let subject = match subject {
+                        Subject::Whole => whole,
+                        Subject::Key((crumb, member)) => whole.member(crumb, member.key()),
+                        Subject::Member((crumb, member)) => {
+                            whole.member(crumb, member).within(frame.scope(Some(crumb)))
+                        }
+                    };
+                    judge.explain(condition, &subject, How::CONDITION)?
+                }
+            };
+            Ok(repair::broken(check, broken, place, cause))
+        })?;
+        Ok(Fit::Conflict)
+    }
+
     /// Whether they hold. What only follows from a missing member is not a second mistake.
-    fn limits(
+    #[inline]
+    pub(super) fn limits(
         &mut self,
         value: &Value,
         limits: &Limits,
-        item: Item<'_>,
         place: &Place<'_>,
         how: How,
         inside: Fit,
     ) -> Judged<bool> {
+        let item = place.item;
         let lacks_members = inside == Fit::Incomplete;
         match check_limits(limits, item) {
             Ok(()) => {}
@@ -117,42 +135,13 @@ impl Judge<'_> {
         }
         Ok(true)
     }
-
-    fn broken(
-        &mut self,
-        value: &Value,
-        check: &Check,
-        broken: Broken<'_>,
-        item: Item<'_>,
-        place: &Place<'_>,
-        how: How,
-    ) -> Judged<bool> {
-        let code = if matches!(check.rule, Rule::Must { .. }) { Code::Must } else { Code::Constraint };
-        self.report(code, value, place, how, |judge| {
-            let cause = match broken {
-                Broken::Domain | Broken::Count(_) => None,
-                Broken::Unmet(condition) => judge.explain(condition, &place.holding(item), How::CONDITION)?,
-                Broken::Key(index, condition) | Broken::Member(index, condition) => match members(item)
-                    .nth(index)
-                {
-                    Some((crumb, member)) => {
-                        let subject = if matches!(broken, Broken::Key(..)) { member.key() } else { member };
-                        judge.explain(condition, &place.member(crumb, subject), How::CONDITION)?
-                    }
-                    None => None,
-                },
-            };
-            Ok(repair::broken(check, broken, place, cause))
-        })
-    }
 }
 
 /// How many required members the container lacks.
 fn unsent(value: &Value, item: Item<'_>) -> usize {
     match &value.shape {
         Shape::Map(map) => {
-            let is_required =
-                |field: &&aontu_eval::Field| !field.optional && !crate::shared::is_unasked(&field.value);
+            let is_required = |field: &&aontu_eval::Field| !field.optional && !field.value.is_unasked();
             let sent = item.entries().filter_map(|(key, _)| map.field(key)).filter(is_required).count();
             map.fields.iter().filter(is_required).count() - sent
         }

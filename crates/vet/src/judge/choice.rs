@@ -4,35 +4,82 @@ use aontu_data::{Format, Item, Tape};
 use aontu_eval::{Alternative, Choice, Code, Kind, Shape, Value};
 
 use super::{How, Judge, Judged, repair};
-use crate::shared::{Fit, Pick, Place, is_container, may_admit, resolved};
+use crate::shared::{Fit, Pick, Place, Union, is_container, may_admit, resolved};
+
+pub enum Chosen<'c> {
+    Alternative(&'c Value),
+    /// No one alternative need be named.
+    Settled(Fit),
+    UnknownTag,
+    /// These are incomplete, or would fill differently.
+    Ambiguous(Vec<&'c Alternative>),
+    /// These were tried.
+    None(Vec<&'c Alternative>),
+}
 
 impl Judge<'_> {
     pub(super) fn choice(&mut self, value: &Value, choice: &Choice, place: &Place<'_>, how: How) -> Judged {
-        let item = place.item;
-        let tag = if item.kind() == aontu_data::Kind::Map { self.work.tags.of(choice) } else { None };
-        if let Some(tag) = &tag {
-            match tag.pick(item) {
-                Pick::Alternative(index) => return self.value(&choice.alternatives[index].value, place, how),
-                Pick::Unknown => {
-                    self.report(Code::Empty, value, place, how, |_| Ok(repair::tag(value, tag)))?;
-                    return Ok(Fit::Conflict);
-                }
-                Pick::Untagged => {}
+        let tag = |judge: &mut Self| {
+            let union = judge.work.unions.of(choice);
+            union
+                .tag
+                .as_ref()
+                .filter(|_| place.item.kind() == aontu_data::Kind::Map)
+                .map(|tag| repair::tag(value, tag))
+        };
+        match self.choose(choice, place, how, false)? {
+            Chosen::Alternative(winner) if how.quiet => self.attempt(winner, place, how, true),
+            Chosen::Alternative(winner) => self.value(winner, place, how),
+            Chosen::Settled(fit) => Ok(fit),
+            Chosen::UnknownTag => {
+                self.report(Code::Empty, value, place, how, |judge| Ok(tag(judge).unwrap_or_default()))?;
+                Ok(Fit::Conflict)
+            }
+            Chosen::None(tried) => {
+                self.report(Code::Empty, value, place, how, |judge| {
+                    let cause = match nearest_miss(&tried, place.item) {
+                        Some(nearest) => judge.explain(&nearest.value, place, how)?,
+                        None => None,
+                    };
+                    Ok(repair::no_alternative(value, place, cause))
+                })?;
+                Ok(Fit::Conflict)
+            }
+            Chosen::Ambiguous(best) => {
+                self.report(Code::DisjunctNoGen, value, place, how, |judge| {
+                    Ok(tag(judge).unwrap_or_else(|| repair::ambiguous(&best)))
+                })?;
+                Ok(Fit::Incomplete)
             }
         }
-        let candidates = candidates(choice, item);
-        if let [only] = candidates[..] {
-            if how.quiet {
-                return self.attempt(&only.value, item, how, true);
+    }
+
+    /// With `needs_name`, even a quiet walk is told which alternative it is.
+    pub(super) fn choose<'c>(
+        &mut self,
+        choice: &'c Choice,
+        place: &Place<'_>,
+        how: How,
+        needs_name: bool,
+    ) -> Judged<Chosen<'c>> {
+        let (item, union) = (place.item, self.work.unions.of(choice));
+        match union.tag.as_ref().filter(|_| item.kind() == aontu_data::Kind::Map).map(|tag| tag.pick(item)) {
+            Some(Pick::Alternative(index)) => {
+                return Ok(Chosen::Alternative(&choice.alternatives[index].value));
             }
-            if self.log.as_ref().is_some_and(super::Log::is_aside) {
-                return self.value(&only.value, place, how);
-            }
+            Some(Pick::Unknown) => return Ok(Chosen::UnknownTag),
+            Some(Pick::Untagged) | None => {}
+        }
+        let candidates = candidates(choice, &union, item);
+        if let [only] = candidates[..]
+            && (how.quiet || self.log.as_deref().is_some_and(super::Log::is_aside))
+        {
+            return Ok(Chosen::Alternative(&only.value));
         }
 
         let (mut fit, mut best) = (Fit::Conflict, Vec::new());
         for &alternative in &candidates {
-            let tried = self.trial(&alternative.value, item, how)?;
+            let tried = self.trial(&alternative.value, place, how)?;
             if tried < fit {
                 fit = tried;
                 best.clear();
@@ -45,39 +92,23 @@ impl Judge<'_> {
             }
         }
         let winner = match (fit, &best[..]) {
-            (Fit::Met | Fit::Undecided | Fit::Incomplete | Fit::Conflict, _) if how.quiet => return Ok(fit),
-            (Fit::Conflict, _) => None,
-            (_, [only]) | (Fit::Undecided, [only, ..]) => Some(*only),
-            (Fit::Filled, _) => match self.agreed_filling(&best, item, how)? {
-                None if self.is_met_as_sent(&best, item, how)? => return Ok(Fit::Met),
+            _ if how.quiet && fit != Fit::Filled && !needs_name => return Ok(Chosen::Settled(fit)),
+            (Fit::Conflict, _) => return Ok(Chosen::None(candidates)),
+            (_, [only]) | (Fit::Undecided(_), [only, ..]) => Some(*only),
+            (Fit::Filled, _) => match self.agreed_filling(&best, place, how)? {
+                None if self.is_met_as_sent(&best, place, how)? => return Ok(Chosen::Settled(Fit::Met)),
                 agreed => agreed,
             },
             _ => strongest_default(&best),
         };
-        if let Some(winner) = winner {
-            return self.value(&winner.value, place, how);
-        }
-        if fit == Fit::Conflict {
-            self.report(Code::Empty, value, place, how, |judge| {
-                let cause = match nearest_miss(&candidates, item) {
-                    Some(nearest) => judge.explain(&nearest.value, place, how)?,
-                    None => None,
-                };
-                Ok(repair::no_alternative(value, place, cause))
-            })?;
-            return Ok(Fit::Conflict);
-        }
-        self.report(Code::DisjunctNoGen, value, place, how, |_| {
-            Ok(tag.map_or_else(|| repair::ambiguous(&best), |tag| repair::tag(value, &tag)))
-        })?;
-        Ok(Fit::Incomplete)
+        Ok(winner.map_or(Chosen::Ambiguous(best), |winner| Chosen::Alternative(&winner.value)))
     }
 
     /// Of alternatives that each need filling: the default, or any of them if they all fill alike.
     fn agreed_filling<'c>(
         &mut self,
         alternatives: &[&'c Alternative],
-        item: Item<'_>,
+        place: &Place<'_>,
         how: How,
     ) -> Judged<Option<&'c Alternative>> {
         if let Some(default) = strongest_default(alternatives) {
@@ -86,9 +117,8 @@ impl Judge<'_> {
         let first_fill = self.work.fills.len();
         let mut completed = Vec::new();
         for alternative in alternatives {
-            let mut json = String::new();
-            self.attempt(&alternative.value, item, how, true)?;
-            self.work.fills.write_completed(first_fill, item, &mut json);
+            self.attempt(&alternative.value, place, how, true)?;
+            let json = self.work.fills.completed(first_fill, place.item);
             self.work.fills.truncate(first_fill);
             self.work.trials.steps += json.len() as u64 / 16;
             completed.push(json);
@@ -101,9 +131,9 @@ impl Judge<'_> {
     }
 
     /// Whether one of them would fill only optional keys.
-    fn is_met_as_sent(&mut self, alternatives: &[&Alternative], item: Item<'_>, how: How) -> Judged<bool> {
+    fn is_met_as_sent(&mut self, alternatives: &[&Alternative], place: &Place<'_>, how: How) -> Judged<bool> {
         for alternative in alternatives {
-            if self.trial(&alternative.value, item, How { filling: None, ..how })? == Fit::Met {
+            if self.trial(&alternative.value, place, How { filling: None, ..how })? == Fit::Met {
                 return Ok(true);
             }
         }
@@ -112,7 +142,7 @@ impl Judge<'_> {
 }
 
 /// The alternatives that are of the item's kind. Of literals, that is the one equal to it.
-fn candidates<'c>(choice: &'c Choice, item: Item<'_>) -> Vec<&'c Alternative> {
+fn candidates<'c>(choice: &'c Choice, union: &Union, item: Item<'_>) -> Vec<&'c Alternative> {
     let datum = item.datum();
     let container = if item.kind() == aontu_data::Kind::Map { Kind::Map } else { Kind::List };
     let is_candidate = |alternative: &&Alternative| match &alternative.value.shape {
@@ -124,7 +154,10 @@ fn candidates<'c>(choice: &'c Choice, item: Item<'_>) -> Vec<&'c Alternative> {
             true
         }
     };
-    choice.alternatives.iter().filter(is_candidate).collect()
+    let (literal, others) = (union.literals.find(item), &union.others);
+    let (before, after) = others.split_at(others.partition_point(|other| Some(*other) < literal));
+    let places = before.iter().chain(&literal).chain(after);
+    places.map(|index| &choice.alternatives[*index]).filter(is_candidate).collect()
 }
 
 /// The alternative that the sender most likely meant: the only one, or the one that declares most of the keys sent.

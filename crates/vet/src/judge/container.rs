@@ -6,23 +6,25 @@ use aontu_eval::{Code, Field, List, Map, Site, Value, nearest};
 
 use super::absent::Member;
 use super::{How, Judge, Judged, repair};
-use crate::shared::{Crumb, Fit, Place, fits_exact_length, is_unasked};
+use crate::shared::{Crumb, Fit, Place, fits_exact_length};
 
 const WIDE: usize = 32;
 
 impl Judge<'_> {
     pub(super) fn map(&mut self, value: &Value, map: &Map, place: &Place<'_>, how: How) -> Judged {
         let closed = map.closed.or(how.sealed.then_some(value.site));
+        let frame = self.frame(place.scope, how.filling.map(|_| value), Some(place.item));
         // The indexes of the fields that were sent.
         let mut accounted = Vec::with_capacity(place.item.len().min(map.fields.len()));
         let (mut fit, mut undeclared) = (Fit::Met, false);
         for (key, item) in place.item.entries() {
-            let mut member = place.member(Crumb::Key(key), item);
-            let schema = match field_index(map, key, how) {
+            let mut member = place.member(Crumb::Key(key), item).within(frame.scope(Some(Crumb::Key(key))));
+            let schema = match field_index(map, key) {
                 Some(index) => {
                     accounted.push(index);
-                    member.optional = map.fields[index].optional;
-                    Some(&map.fields[index].value)
+                    let field = &map.fields[index];
+                    member.optional = field.optional && !how.quiet && !crate::breaks_its_own_default(field);
+                    Some(&field.value)
                 }
                 None if closed.is_some() => {
                     (fit, undeclared) = (Fit::Conflict, true);
@@ -39,7 +41,7 @@ impl Judge<'_> {
         }
         accounted.sort_unstable();
         if let Some(seal) = closed.filter(|_| undeclared) {
-            for (key, item) in place.item.entries().filter(|(key, _)| field_index(map, key, how).is_none()) {
+            for (key, item) in place.item.entries().filter(|(key, _)| field_index(map, key).is_none()) {
                 self.undeclared(
                     value,
                     (&map.fields, seal),
@@ -54,7 +56,8 @@ impl Judge<'_> {
         }
         for &index in self.expected(value, map).iter().filter(|index| accounted.binary_search(index).is_err())
         {
-            fit = fit.max(self.fill(Member::field(value, &map.fields[index]), place, how)?);
+            let member = Member::field(value, &map.fields[index]);
+            fit = fit.max(self.fill(member, &place.within(frame.scope(Some(member.crumb))), how)?);
             if how.stops_at(fit) {
                 break;
             }
@@ -87,7 +90,7 @@ impl Judge<'_> {
         let Some(Crumb::Key(key)) = place.crumb() else { return Ok(false) };
         self.report(Code::Closed, value, place, how, |_| {
             let unsent = fields.iter().zip(0..).filter(|(field, index)| {
-                accounted.binary_search(index).is_err() && !is_unasked(&field.value)
+                accounted.binary_search(index).is_err() && !field.value.is_unasked()
             });
             let meant = nearest(key, unsent.map(|(field, _)| field.key.as_str()));
             if let Some(index) = fields.iter().position(|field| Some(field.key.as_str()) == meant) {
@@ -120,9 +123,11 @@ impl Judge<'_> {
             return Ok(Fit::Conflict);
         }
         let closed = list.closed.or((how.sealed && list.template.is_none()).then_some(value.site));
-        let mut fit = Fit::Met;
+        let (mut fit, frame) =
+            (Fit::Met, self.frame(place.scope, how.filling.map(|_| value), Some(place.item)));
         for (index, item) in place.item.items().enumerate() {
-            let member = place.member(Crumb::Index(index), item);
+            let member =
+                place.member(Crumb::Index(index), item).within(frame.scope(Some(Crumb::Index(index))));
             let schema = match (list.items.get(index), closed, &list.template) {
                 (Some(schema), ..) => schema,
                 (None, Some(seal), _) => {
@@ -140,14 +145,12 @@ impl Judge<'_> {
             }
         }
         for member in Member::items(value, list).skip(sent) {
-            fit = fit.max(self.fill(member, place, how)?);
+            fit = fit.max(self.fill(member, &place.within(frame.scope(Some(member.crumb))), how)?);
         }
         Ok(fit)
     }
 }
 
-/// A field that only stands for a template's instance makes no room in a map closed from outside.
-fn field_index(map: &Map, key: &str, how: How) -> Option<usize> {
-    let index = map.fields.binary_search_by(|field| field.key.as_str().cmp(key)).ok()?;
-    (!how.sealed || map.fields[index].site != Site::NONE).then_some(index)
+fn field_index(map: &Map, key: &str) -> Option<usize> {
+    map.fields.binary_search_by(|field| field.key.as_str().cmp(key)).ok()
 }

@@ -1,10 +1,9 @@
 //! Values in plain words.
 
 use aontu_data::Item;
-use aontu_eval::{Bound, Field, Kind, Limits, Scalar, Shape, Style, Value};
+use aontu_eval::{Bound, Check, Field, Kind, Limits, Scalar, Shape, Style, Value};
 
 use crate::report::excerpt;
-use crate::shared::is_unasked;
 
 /// The most keys or alternatives that a sentence lists.
 const LISTED: usize = 30;
@@ -13,13 +12,11 @@ const SHOWN_LEVELS: usize = 3;
 
 /// A value's canon without its annotations, to a depth that keeps it short.
 pub fn canon(value: &Value) -> String {
-    let style = Style { depth: Some(SHOWN_LEVELS), ..Style::default() };
-    if value.notes.is_none() {
-        return value.print(style);
-    }
-    let mut bare = value.clone();
-    bare.notes = None;
-    bare.print(style)
+    value.print(Style { depth: Some(SHOWN_LEVELS), without_notes: true, ..Style::default() })
+}
+
+pub fn check(check: &Check) -> String {
+    check.print(Style { without_notes: true, ..Style::default() })
 }
 
 /// Joins the first phrases with commas and a last word such as "or".
@@ -36,7 +33,7 @@ pub fn list(phrases: impl Iterator<Item = String>, last_word: &str) -> String {
 
 /// The quoted names of some fields, in the author's order.
 pub fn keys<'f>(fields: impl Iterator<Item = &'f Field>) -> String {
-    let mut fields: Vec<_> = fields.filter(|field| !is_unasked(&field.value)).collect();
+    let mut fields: Vec<_> = fields.filter(|field| !field.value.is_unasked()).collect();
     fields.sort_by_key(|field| field.site);
     list(fields.iter().map(|field| excerpt::quoted(&field.key)), "and")
 }
@@ -107,7 +104,10 @@ pub fn value(value: &Value) -> String {
     .chain(limits.patterns.iter().map(|(pattern, _)| format!("that matches `{}`", pattern.source())))
     .chain(limits.formats.iter().map(|(format, _)| format!("in the format {}", format.name())))
     .chain(
-        value.checks.iter().map(|check| format!("that meets {}", excerpt::cut(check.canon(), excerpt::DATA))),
+        value
+            .checks
+            .iter()
+            .map(|check| format!("that meets {}", excerpt::cut(self::check(check), excerpt::DATA))),
     );
     let clauses = list(clauses, "and");
     words.extend([if clauses.is_empty() { "" } else { " " }, &clauses]);

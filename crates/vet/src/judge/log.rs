@@ -25,6 +25,8 @@ pub struct Remark {
     pub site: Option<(Site, String)>,
     /// The data path that the mistake comes down to. If a conflict is logged there, this says nothing new.
     pub because_of: Option<String>,
+    /// It may only follow from a mistake elsewhere, so it is dropped if there is one.
+    pub is_secondary: bool,
 }
 
 /// Why an alternative or a condition is not met.
@@ -33,6 +35,9 @@ pub struct Cause {
     pub data_path: String,
     pub repair: String,
     pub is_missing: bool,
+    pub code: Code,
+    pub note: Option<String>,
+    pub expected: Option<String>,
 }
 
 /// Findings sort by file, offset and code. One about something absent goes by its place in the schema.
@@ -43,6 +48,7 @@ struct Entry<'l> {
     /// Where in the data the first site is. Rows are counted at the end, in one pass.
     offset: Option<usize>,
     finding: Finding,
+    is_secondary: bool,
 }
 
 pub struct Log<'l> {
@@ -99,7 +105,15 @@ impl<'l> Log<'l> {
             is_missing: finding.is_missing(),
             data_path: finding.data_path?,
             repair: finding.repair?,
+            code: finding.code,
+            note: finding.note,
+            expected: finding.expected,
         })
+    }
+
+    /// False once findings are only counted.
+    pub(super) fn has_room(&self) -> bool {
+        self.limit > 0 && self.offered < 16 * self.limit.min(1 << 20) as u64
     }
 
     /// The rank of a finding, if it is worth building.
@@ -111,6 +125,7 @@ impl<'l> Log<'l> {
             return None;
         }
         self.offered += 1;
+        let place = place.shown();
         let location = if place.absent && self.limit > 0 { self.sources.locate(site) } else { None };
         let (file, offset) = location
             .map_or((self.origin.name, place.item.span().start), |at| (&at.file.name, at.range.start));
@@ -128,32 +143,42 @@ impl<'l> Log<'l> {
         place: &Place<'_>,
         remark: Remark,
     ) -> bool {
-        if remark.because_of.is_some_and(|path| self.has_conflict_at(&path)) {
+        let is_secondary = remark.is_secondary;
+        if (is_secondary && self.has_cause)
+            || remark.because_of.is_some_and(|path| self.has_conflict_at(&path))
+        {
             return false;
         }
-        if !self.has_cause && code != Code::Conjunct && remark.warning.is_none() {
+        if !self.has_cause && !is_secondary && remark.warning.is_none() {
             self.has_cause = true;
-            self.entries.retain(|entry| entry.finding.code != Code::Conjunct);
+            self.entries.retain(|entry| !entry.is_secondary);
         }
-        let data_path = place.path();
+        let (data_path, is_optional, place) = (place.path(), place.optional, place.shown());
         let mut finding = Finding::new(code, [self.anchor, &data_path[1..]].concat());
-        let data = data_site(self.origin.name, place.item);
+        let data = if place.absent {
+            let src = place.item.raw().chars().take(1).collect();
+            FindingSite {
+                role: Role::Data,
+                file: self.origin.name.into(),
+                position: None,
+                src,
+                value: String::new(),
+            }
+        } else {
+            data_site(self.origin.name, place.item)
+        };
         let (site, canon) = remark.site.unwrap_or_else(|| (value.site, describe::canon(value)));
         finding.actual = (remark.expected.is_some() && !place.absent).then(|| data.value.clone());
         finding.expected = remark.expected.map(|canon| excerpt::cut(canon, excerpt::SCHEMA));
         finding.sites = Vec::with_capacity(2);
-        finding.sites.push(if place.absent {
-            FindingSite { value: String::new(), src: data.src.chars().take(1).collect(), ..data }
-        } else {
-            data
-        });
+        finding.sites.push(data);
         finding
             .sites
             .extend((site != Site::NONE).then(|| FindingSite::new(Role::Schema, self.sources, site, canon)));
         let mut repair = excerpt::cut(remark.repair, excerpt::SCHEMA);
         if let Some(message) = remark.warning {
             (finding.severity, finding.message) = (Severity::Warning, message);
-        } else if place.optional {
+        } else if is_optional {
             repair.push_str(" The key is optional: leave it out if you have no such value.");
         }
         let finding = Finding {
@@ -163,7 +188,7 @@ impl<'l> Log<'l> {
             detail: remark.detail,
             ..finding
         };
-        self.keep(Entry { rank, offset: Some(place.item.span().start), finding });
+        self.keep(Entry { rank, offset: Some(place.item.span().start), finding, is_secondary });
         true
     }
 
@@ -182,6 +207,7 @@ impl<'l> Log<'l> {
             rank: (file, offset, finding.code.name(), 0),
             offset: None,
             finding: finding.clone(),
+            is_secondary: false,
         });
     }
 

@@ -10,22 +10,26 @@ mod container;
 mod describe;
 mod log;
 mod repair;
+mod residual;
+
+use std::rc::Rc;
+use std::sync::Arc;
 
 pub use absent::Member;
-use std::rc::Rc;
-
 use aontu_data::Item;
-use aontu_eval::{Class, Code, Error, Kind, Path, Shape, Value, Waiting, deeper};
-use foldhash::HashMap;
+use aontu_eval::functions::Halt;
+use aontu_eval::{Code, Error, Kind, Path, Shape, Truth, Value, deeper};
+use foldhash::fast::FixedState;
 use log::Remark;
 pub use log::{Log, data_site};
 pub use repair::{deprecation_message, unknown_name};
 
 use crate::Filling;
-use crate::shared::{Fit, MAX_DEPTH, Place, Truth, Workspace, is_container, link_admits};
+use crate::compiled::Program;
+use crate::shared::{Fit, Frame, MAX_DEPTH, Place, Scope, Setting, Workspace, is_container, link_admits};
 
 /// An error here is the verdict `error`. It is never taken for "not met".
-pub type Judged<T = Fit> = Result<T, Box<Error>>;
+pub type Judged<T = Fit> = Result<T, Arc<Error>>;
 
 /// How a value is being judged.
 #[derive(Clone, Copy, Debug)]
@@ -40,24 +44,34 @@ pub struct How {
 pub struct Judge<'j> {
     work: &'j mut Workspace,
     /// `None` for a judge that only runs trials.
-    log: Option<Log<'j>>,
-    /// The value was settled for this data, so a conflict in it is the data's doing.
-    specialised: bool,
+    log: Option<Box<Log<'j>>>,
+    setting: &'j Setting,
+    /// Where the compiled checker has called for a residual, it takes back each value that this leads to.
+    compiled: Option<&'j Program>,
     /// For each wide map met so far, by the address of its fields: those whose absence matters.
-    expected: HashMap<usize, Rc<[usize]>>,
+    expected: std::collections::HashMap<usize, Rc<[usize]>, FixedState>,
     depth: usize,
 }
 
 /// Whether inert data meets a value as a condition: as it was sent, with nothing filled in. `None` when that
 /// cannot be told, as the value waits for other data or the work budget is spent.
 pub fn meets(value: &Value, item: Item<'_>) -> Option<bool> {
-    let mut work = Workspace::default();
-    work.reset(item, 0);
-    match Judge::new(&mut work, None, false).condition(value, item) {
-        Ok(Truth::Yes) => Some(true),
-        Ok(Truth::No) => Some(false),
-        Ok(Truth::Unknown) | Err(_) => None,
+    let (mut work, setting) = (Workspace::default(), Setting::default());
+    work.reset(item, &setting);
+    match Judge::new(&mut work, &setting, None).condition(value, &Place::root(item)) {
+        Ok(Truth::Met) => Some(true),
+        Ok(Truth::NotMet) => Some(false),
+        Ok(Truth::Unknown(_)) | Err(_) => None,
     }
+}
+
+/// Whether the data is valid once defaults are filled in, or would be but for rules that read other data.
+pub fn may_admit(value: &Value, item: Item<'_>) -> bool {
+    let (mut work, setting) = (Workspace::default(), Setting::default());
+    work.reset(item, &setting);
+    let how = How { filling: Some(Filling::Stated), ..How::CONDITION };
+    let fit = Judge::new(&mut work, &setting, None).value(value, &Place::root(item), how);
+    matches!(fit, Ok(Fit::Met | Fit::Filled | Fit::Undecided(_)))
 }
 
 impl How {
@@ -78,21 +92,50 @@ impl How {
 }
 
 impl<'j> Judge<'j> {
-    pub fn new(work: &'j mut Workspace, log: Option<Log<'j>>, specialised: bool) -> Judge<'j> {
-        Judge { work, log, specialised, expected: HashMap::default(), depth: 0 }
+    pub fn new(work: &'j mut Workspace, setting: &'j Setting, log: Option<Log<'j>>) -> Judge<'j> {
+        Judge {
+            work,
+            log: log.map(Box::new),
+            setting,
+            compiled: None,
+            expected: Default::default(),
+            depth: 0,
+        }
+    }
+
+    /// One that works out residuals for the compiled checker, which is this deep.
+    #[inline]
+    pub fn serving(program: &'j Program, work: &'j mut Workspace, depth: usize) -> Judge<'j> {
+        Judge { compiled: Some(program), depth, ..Judge::new(work, &program.setting, None) }
     }
 
     pub fn into_log(self) -> Option<Log<'j>> {
-        self.log
+        self.log.map(|log| *log)
+    }
+
+    #[inline]
+    fn frame<'f, 'd>(
+        &mut self,
+        outer: Scope<'f, 'd>,
+        schema: Option<&'f Value>,
+        sent: Option<Item<'d>>,
+    ) -> Frame<'f, 'd> {
+        Frame::new(outer, schema, sent, self.work.trials.next_frame())
     }
 
     /// Judges what was sent at a place.
     pub fn value(&mut self, value: &Value, place: &Place<'_>, how: How) -> Judged {
+        if let Some(program) = self.compiled {
+            return Ok(program.fit(value, place, how, self.work, self.depth));
+        }
         self.nested(|judge| {
             let first_fill = judge.work.fills.len();
             let Some(mut fit) = judge.shape(value, place, how)? else { return Ok(Fit::Conflict) };
             if (value.limits.is_some() || !value.checks.is_empty()) && !how.stops_at(fit) {
-                fit = fit.max(judge.atoms(value, place, how, first_fill, fit)?);
+                fit =
+                    fit.max(judge.on_completed(place, first_fill, |judge, place| {
+                        judge.atoms(value, place, how, fit)
+                    })?);
             }
             if let Some(deprecation) =
                 value.deprecation().filter(|_| how.filling.is_some() && fit != Fit::Conflict)
@@ -104,20 +147,33 @@ impl<'j> Judge<'j> {
     }
 
     /// One step further into the schema, within the limits on depth and work.
-    fn nested(&mut self, step: impl FnOnce(&mut Self) -> Judged) -> Judged {
+    #[inline]
+    fn nested<T, E: From<Arc<Error>>>(
+        &mut self,
+        step: impl FnOnce(&mut Self) -> Result<T, E>,
+    ) -> Result<T, E> {
         self.work.trials.steps += 1;
-        if self.depth >= MAX_DEPTH {
-            let cause = format!("the schema recurs more than {MAX_DEPTH} levels deep on this data");
-            return Err(Error::new(Code::RecursionBudget, Path::default(), cause).into());
-        }
-        if self.work.trials.is_spent() {
-            let cause = "judging this data takes more steps than the work budget allows";
-            return Err(Error::new(Code::WorkBudget, Path::default(), cause).into());
+        if self.depth >= MAX_DEPTH || self.work.trials.is_spent() {
+            return Err(self.limit_reached().into());
         }
         self.depth += 1;
         let fit = deeper(self.depth, || step(self));
         self.depth -= 1;
         fit
+    }
+
+    #[cold]
+    fn limit_reached(&self) -> Arc<Error> {
+        Arc::new(if self.depth >= MAX_DEPTH {
+            let cause = format!("the schema recurs more than {MAX_DEPTH} levels deep on this data");
+            Error::new(Code::RecursionBudget, Path::default(), cause)
+        } else {
+            Error::new(
+                Code::WorkBudget,
+                Path::default(),
+                "judging this data takes more steps than the work budget allows",
+            )
+        })
     }
 
     /// `None` when the data is not even of the right kind, so that its atoms have nothing to add.
@@ -160,53 +216,55 @@ impl<'j> Judge<'j> {
         Ok(Some(fit))
     }
 
-    fn waiting(&mut self, value: &Value, waiting: &Waiting, place: &Place<'_>, how: How) -> Judged {
-        let fit = self.value(&waiting.known, place, how)?;
-        if fit.admits() {
-            self.report(Code::Conjunct, value, place, how, |_| Ok(repair::waiting(&waiting.expressions())))?;
+    fn conflict(&mut self, value: &Value, error: &Arc<Error>, place: &Place<'_>, how: How) -> Judged {
+        if !self.setting.reads_data && !how.quiet && how.filling.is_some() {
+            return Err(error.clone());
         }
-        Ok(fit.max(Fit::Undecided))
-    }
-
-    fn conflict(&mut self, value: &Value, error: &Error, place: &Place<'_>, how: How) -> Judged {
-        let is_schemas_own = !self.specialised && !how.quiet && how.filling.is_some();
-        if is_schemas_own || matches!(error.code.class(), Class::Budget | Class::Internal) {
-            return Err(error.clone().into());
+        if error.code.is_failure() {
+            let doubt = self.doubt(Halt::Error(error.clone()))?;
+            return self.undecided(doubt, value, String::new, place, how);
         }
-        self.report(error.code, value, place, how, |_| Ok(repair::conflict(error)))?;
+        self.report(error.code, value, place, how, |_| Ok(repair::worked_out(error, None, None)))?;
         Ok(Fit::Conflict)
     }
 
-    fn condition(&mut self, value: &Value, item: Item<'_>) -> Judged<Truth> {
-        Ok(match self.trial(value, item, How::CONDITION)? {
-            Fit::Met | Fit::Filled => Truth::Yes,
-            Fit::Undecided => Truth::Unknown,
-            Fit::Incomplete | Fit::Conflict => Truth::No,
+    /// The one place where a fit becomes the answer to a condition.
+    fn condition(&mut self, value: &Value, place: &Place<'_>) -> Judged<Truth> {
+        Ok(match self.trial(value, place, How::CONDITION)? {
+            Fit::Met | Fit::Filled => Truth::Met,
+            Fit::Undecided(doubt) => Truth::Unknown(doubt),
+            Fit::Incomplete | Fit::Conflict => Truth::NotMet,
         })
     }
 
     /// How the item would fit, with nothing logged or filled.
-    fn trial(&mut self, value: &Value, item: Item<'_>, how: How) -> Judged {
+    fn trial(&mut self, value: &Value, place: &Place<'_>, how: How) -> Judged {
         let first_fill = self.work.fills.len();
-        let fit = self.attempt(value, item, how, false);
+        let fit = self.attempt(value, place, how, false);
         self.work.fills.truncate(first_fill);
         fit
     }
 
     /// Judges quietly, or recalls the answer. An answer is recalled without its fills.
-    fn attempt(&mut self, value: &Value, item: Item<'_>, how: How, needs_fills: bool) -> Judged {
+    fn attempt(&mut self, value: &Value, place: &Place<'_>, how: How, needs_fills: bool) -> Judged {
+        // What reads nothing and is no recursion is not reached again and again.
+        if self.compiled.is_some() && !value.summary().waits() && !value.summary().is_recursive() {
+            return self.value(value, place, how);
+        }
         let mode = how.filling.map_or(0, |filling| 1 + filling as u8) << 1 | u8::from(how.sealed);
-        let key = self.work.trials.key(std::ptr::from_ref(value).addr(), item, mode);
+        let context = place.scope.context(self.setting.nearest_frame(value.summary()));
+        let key = self.work.trials.key(std::ptr::from_ref(value).addr(), place.item, mode, context);
         if let Some(fit) = self.work.trials.recall(key).filter(|fit| !needs_fills || *fit != Fit::Filled) {
             return Ok(fit);
         }
         self.work.trials.begin();
-        let fit = self.value(value, &Place::root(item), how.quietly())?;
+        let fit = self.value(value, &Place::new(place.item, place.scope), how.quietly())?;
         self.work.trials.end(key, fit);
         Ok(fit)
     }
 
     /// Logs a finding. `remark` runs only if the finding will be kept; the answer says whether it was.
+    #[inline]
     fn report(
         &mut self,
         code: Code,
@@ -226,12 +284,12 @@ impl<'j> Judge<'j> {
 
     /// Why the item at a place does not fit: the first finding that judging it aloud would give.
     fn explain(&mut self, value: &Value, place: &Place<'_>, how: How) -> Judged<Option<log::Cause>> {
-        let Some(aside) = self.log.as_ref().and_then(Log::aside) else { return Ok(None) };
-        let (outer, first_fill) = (self.log.replace(aside), self.work.fills.len());
+        let Some(aside) = self.log.as_deref().and_then(Log::aside) else { return Ok(None) };
+        let (outer, first_fill) = (self.log.replace(Box::new(aside)), self.work.fills.len());
         let judged = self.value(value, place, How { quiet: false, ..how });
         self.work.fills.truncate(first_fill);
         let aside = std::mem::replace(&mut self.log, outer);
-        judged.map(|_| aside.and_then(Log::into_cause))
+        judged.map(|_| aside.and_then(|aside| aside.into_cause()))
     }
 }
 
@@ -248,4 +306,10 @@ fn mismatch_code(value: &Value, item: Item<'_>) -> Code {
         _ if is_container(item) => Code::NotScalarType,
         _ => Code::NoScalarUnify,
     }
+}
+
+#[cold]
+pub fn out_of_fuel() -> Arc<Error> {
+    let cause = "the rules that read this data take more work than the budget allows";
+    Arc::new(Error::new(Code::WorkBudget, Path::default(), cause))
 }

@@ -2,13 +2,14 @@
 
 use aontu_data::{Decimal, Item};
 use aontu_eval::{
-    Alternative, Breach, Check, Code, Deprecation, Error, Field, Rule, Shape, Site, Value, nearest,
+    Alternative, Breach, Broken, Check, Code, Deprecation, Error, Field, Question, Residual, Rule, Scalar,
+    Shape, Site, Subject, Value, nearest,
 };
 
 use super::describe;
 use super::log::{Cause, Remark};
 use crate::report::excerpt::{self, quoted};
-use crate::shared::{Broken, Clash, Crumb, Place, Tag, members};
+use crate::shared::{Clash, Crumb, Entry, Place, Tag, members};
 
 fn say(repair: String) -> Remark {
     Remark { repair, ..Remark::default() }
@@ -66,7 +67,14 @@ pub fn breach(value: &Value, breach: Breach<'_>, item: Item<'_>) -> Remark {
             )
         }
     };
-    constraint(value, repair, site)
+    // A bound of another kind that the data gave is most likely wrong itself.
+    let is_secondary = matches!((breach, &value.shape), (Breach::Domain, Shape::Waiting(_)));
+    let repair = if is_secondary {
+        format!("Send values of the same kind here and where this rule reads: {}.", describe::canon(value))
+    } else {
+        repair
+    };
+    Remark { is_secondary, ..constraint(value, repair, site) }
 }
 
 pub fn clash(value: &Value, clash: Clash, key: Option<&str>, container: Item<'_>, site: Site) -> Remark {
@@ -88,16 +96,25 @@ pub fn clash(value: &Value, clash: Clash, key: Option<&str>, container: Item<'_>
     constraint(value, repair, site)
 }
 
-pub fn broken(check: &Check, broken: Broken<'_>, place: &Place<'_>, cause: Option<Cause>) -> Remark {
+pub fn broken(
+    check: &Check,
+    broken: Broken<'_, Entry<'_>>,
+    place: &Place<'_>,
+    cause: Option<Cause>,
+) -> Remark {
     let brief = |value: &Value| excerpt::cut(describe::canon(value), excerpt::DATA);
     let because_of = cause.as_ref().filter(|cause| !cause.is_missing).map(|cause| cause.data_path.clone());
     let repair = match (&check.rule, broken, cause) {
         (Rule::Must { message, .. }, _, Some(cause)) => format!("{} ({message})", located(cause, place)),
-        (Rule::When { condition, then, .. }, Broken::Unmet(unmet), Some(cause)) => {
+        (
+            Rule::When { condition, then, .. },
+            Broken::Unmet(Question { condition: unmet, .. }),
+            Some(cause),
+        ) => {
             let verb = if std::ptr::eq(unmet, &**then) { "meets" } else { "does not meet" };
             format!("{} This is needed because the value {verb} {}.", located(cause, place), brief(condition))
         }
-        (_, Broken::Key(..), Some(cause)) => {
+        (_, Broken::Unmet(Question { subject: Subject::Key(_), .. }), Some(cause)) => {
             format!("Rename the key at {}. {}", cause.data_path, cause.repair)
         }
         (_, _, Some(cause)) => located(cause, place),
@@ -113,19 +130,19 @@ pub fn broken(check: &Check, broken: Broken<'_>, place: &Place<'_>, cause: Optio
             format!(
                 "Send a list in which {} of the items meet {}; here {met} do.",
                 describe::count(count),
-                brief(&condition.value)
+                brief(condition)
             )
         }
-        _ => format!("Send a value that meets {}.", check.canon()),
+        _ => format!("Send a value that meets {}.", describe::check(check)),
     };
     let (expected, note) = match &check.rule {
         Rule::Must { condition, message } => (describe::canon(condition), Some(message.to_string())),
-        _ => (check.canon(), None),
+        _ => (describe::check(check), None),
     };
     Remark {
         expected: Some(expected),
         note,
-        site: Some((check.site, check.canon())),
+        site: Some((check.site, describe::check(check))),
         because_of,
         ..say(repair)
     }
@@ -170,8 +187,13 @@ pub fn missing(value: &Value, place: &Place<'_>, fillable: bool) -> Remark {
     Remark { detail, ..say(format!("Add {member}, with {} as its value.", describe::value(value))) }
 }
 
+pub fn unfit_default(value: &Value, place: &Place<'_>) -> Remark {
+    let detail = Some("left out, it would have the tool's own default, which is not allowed".into());
+    Remark { detail, ..missing(value, place, false) }
+}
+
 pub fn undeclared(key: &str, meant: Option<&str>, fields: &[Field], seal: Site) -> Remark {
-    let declared = describe::keys(fields.iter().filter(|field| field.site != Site::NONE));
+    let declared = describe::keys(fields.iter());
     let repair = match meant {
         Some(meant) => format!("Rename the key {} to {}, or remove it.", quoted(key), quoted(meant)),
         None if declared.is_empty() => format!("Remove the key {}: no key is allowed here.", quoted(key)),
@@ -208,25 +230,46 @@ pub fn link() -> Remark {
     say("Send this document as language text: only path() makes an address, and inert data has none.".into())
 }
 
-pub fn waiting(expressions: &[String]) -> Remark {
-    say(format!("Send the values that this rule reads: {}.", expressions.join(" & ")))
+pub fn waiting(rule: &str) -> Remark {
+    Remark { is_secondary: true, ..say(format!("Send the values that this rule reads: {rule}.")) }
 }
 
-pub fn conflict(error: &Error) -> Remark {
+fn from_error(error: &Error, repair: String) -> Remark {
     let site = error.sites.iter().find(|(site, _)| *site != Site::NONE).cloned();
-    let goal = match (&error.note, &error.expected) {
+    Remark { detail: Some(excerpt::cut(error.detail.clone(), excerpt::SCHEMA)), site, ..say(repair) }
+}
+
+pub fn failure(error: &Error, rule: &str) -> Remark {
+    let colon = if rule.is_empty() { "" } else { ": " };
+    let repair =
+        format!("Change the values that this rule reads, so that it can be worked out{colon}{rule}.");
+    Remark { is_secondary: true, ..from_error(error, repair) }
+}
+
+/// A value that the schema works out breaks what else is said of it.
+pub fn worked_out(error: &Error, note: Option<String>, expected: Option<String>) -> Remark {
+    let (note, expected) = (note.or_else(|| error.note.clone()), expected.or_else(|| error.expected.clone()));
+    let goal = match (&note, &expected) {
         (Some(note), _) => format!(" ({note})"),
         (None, Some(expected)) => format!(", so that it meets {expected}"),
         (None, None) => String::new(),
     };
     let repair = format!("Change the values that this one is worked out from{goal}.");
-    Remark {
-        expected: error.expected.clone(),
-        note: error.note.clone(),
-        detail: Some(excerpt::cut(error.detail.clone(), excerpt::SCHEMA)),
-        site,
-        ..say(repair)
-    }
+    Remark { expected, note, ..from_error(error, repair) }
+}
+
+/// `wanted` is what the residual comes to, if that is a scalar.
+pub fn unlike(residual: &Residual, wanted: Option<&Scalar>) -> Remark {
+    let repair = match wanted {
+        Some(wanted) => format!("Send exactly {}.", describe::scalar(wanted)),
+        None => format!("Send the value that this gives: {}.", residual.canon()),
+    };
+    Remark { site: Some((residual.site, residual.canon())), ..say(repair) }
+}
+
+pub fn beyond(residual: &Residual) -> Remark {
+    let repair = format!("Remove this member: only those may be sent that this gives: {}.", residual.canon());
+    Remark { site: Some((residual.site, residual.canon())), ..say(repair) }
 }
 
 pub fn deprecated(deprecation: &Deprecation) -> Remark {

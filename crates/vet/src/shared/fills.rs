@@ -61,6 +61,12 @@ impl Fills {
         self.write(&mut self.entries.get(first..).unwrap_or_default(), item, out);
     }
 
+    pub fn completed(&self, first: usize, item: Item<'_>) -> String {
+        let mut json = String::new();
+        self.write_completed(first, item, &mut json);
+        json
+    }
+
     fn write(&self, pending: &mut &[Entry], item: Item<'_>, out: &mut String) {
         let (open, close) = match item.kind() {
             Kind::Map if !pending.is_empty() => ('{', '}'),

@@ -1,6 +1,6 @@
 //! Finding a key or a literal among those that a schema lists.
 
-use aontu_data::Item;
+use aontu_data::{Datum, Item};
 use aontu_eval::{Scalar, Text};
 use foldhash::HashMap;
 
@@ -18,7 +18,8 @@ pub struct Keys<T> {
 #[derive(Debug)]
 pub struct Literals {
     texts: Keys<usize>,
-    others: Vec<(Scalar, usize)>,
+    /// Sorted by `order`.
+    others: Vec<(Datum<'static>, usize)>,
 }
 
 /// What `Item::as_word` gives for a string, where it may give anything.
@@ -83,14 +84,21 @@ impl<'k, T: Clone> FromIterator<(&'k Text, T)> for Keys<T> {
 }
 
 impl Literals {
-    pub fn new(mut scalars: Vec<(Scalar, usize)>) -> Literals {
+    pub fn new(scalars: Vec<(Scalar, usize)>) -> Literals {
         let texts = scalars.iter().filter_map(|(scalar, index)| match scalar {
             Scalar::Text(text) => Some((text, *index)),
             _ => None,
         });
         let texts = texts.collect();
-        scalars.retain(|(scalar, _)| !matches!(scalar, Scalar::Text(_)));
-        Literals { texts, others: scalars }
+        let other = |(scalar, index)| match scalar {
+            Scalar::Null => Some((Datum::Null, index)),
+            Scalar::Bool(truth) => Some((Datum::Bool(truth), index)),
+            Scalar::Number(number) => Some((Datum::Number(number.value().clone()), index)),
+            Scalar::Text(_) | Scalar::Address(_) => None,
+        };
+        let mut others: Vec<_> = scalars.into_iter().filter_map(other).collect();
+        others.sort_by(|a, b| order(&a.0).cmp(&order(&b.0)));
+        Literals { texts, others }
     }
 
     #[inline(always)]
@@ -101,7 +109,16 @@ impl Literals {
     #[inline(never)]
     fn find_other(&self, item: Item<'_>) -> Option<usize> {
         let datum = item.datum();
-        self.others.iter().find(|(scalar, _)| scalar.equals_datum(&datum)).map(|(_, index)| *index)
+        let first = self.others.partition_point(|(other, _)| order(other) < order(&datum));
+        self.others.get(first).filter(|(other, _)| *other == datum).map(|(_, index)| *index)
+    }
+}
+
+fn order<'d>(datum: &'d Datum<'_>) -> (Option<bool>, Option<&'d aontu_data::Decimal>) {
+    match datum {
+        Datum::Bool(truth) => (Some(*truth), None),
+        Datum::Number(number) => (None, Some(number)),
+        Datum::Null | Datum::Text(_) | Datum::List | Datum::Map => (None, None),
     }
 }
 

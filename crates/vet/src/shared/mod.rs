@@ -1,20 +1,24 @@
 //! What the judge and the compiled checker both use, so that each rule is written once.
 
+mod computed;
 mod fills;
 mod lookup;
 mod place;
 mod rules;
+mod scope;
 mod tag;
 mod trials;
 mod unique;
 
 use aontu_data::{Item, Kind, Tape};
-use aontu_eval::{Breach, Leaf, Limits, Link, List};
+use aontu_eval::{Breach, Doubt, Error, FrameRead, Leaf, Limits, Link, List, Path, Pattern, Shape, Summary};
+pub use computed::{Computed, Document, member_at};
 pub use fills::{Fills, Supplied};
 pub use lookup::{Keys, Literals};
 pub use place::{Crumb, Place, members};
-pub use rules::{Broken, Ruling, Truth, apply_rule};
-pub use tag::{Pick, Tag, Tags, may_admit, resolved};
+pub use rules::{Entry, apply_rule};
+pub use scope::{Frame, Scope};
+pub use tag::{Pick, Tag, Union, Unions, may_admit, resolved};
 pub use trials::{MAX_DEPTH, Trials};
 pub use unique::{Clash, Sightings};
 
@@ -26,7 +30,7 @@ pub enum Fit {
     /// Admitted once the schema has filled something in.
     Filled,
     /// An expression that judges it could not be settled.
-    Undecided,
+    Undecided(Doubt),
     Incomplete,
     Conflict,
 }
@@ -36,14 +40,48 @@ pub enum Fit {
 pub struct Workspace {
     pub fills: Fills,
     pub trials: Trials,
-    pub tags: Tags,
+    pub unions: Unions,
     pub sightings: Sightings,
-    /// A value with its fills, for the atoms that judge it as dispatched.
-    pub completed: (String, Tape),
+    /// For values that are written out to be judged: one with its fills, or one that was worked out.
+    pub spare: Vec<Document>,
+    pub supplied: Supplied,
+    /// The last computation that failed.
+    pub failure: Option<std::sync::Arc<Error>>,
+    /// The last pattern that was compiled from data.
+    pub pattern: Option<Pattern>,
+    /// The matches and the defaults that a reference is working out, by address.
+    pub under_way: Vec<usize>,
+    /// One of those needed itself and was taken on trust, so the completed data has to be judged again.
+    pub has_assumed: bool,
+    /// The compiled checker has met something that only the judge can tell.
+    pub has_deferred: bool,
     /// List indexes as data, for the conditions that choose members.
     pub indexes: Tape,
     /// Spares a debug build from having the judge confirm what the compiled checker accepts.
     pub is_trusted: bool,
+}
+
+/// What is fixed for an anchor.
+#[derive(Clone, Debug, Default)]
+pub struct Setting {
+    pub path: Path,
+    pub filling: crate::Filling,
+    /// What evaluating the schema took, which adds to each document's budget.
+    pub schema_work: u64,
+    pub residuals: usize,
+    pub recursion_reads_frames: bool,
+    /// A conflict in it may be the data's doing.
+    pub reads_data: bool,
+}
+
+impl Setting {
+    #[inline]
+    pub fn nearest_frame(&self, summary: Summary) -> Option<FrameRead> {
+        if self.recursion_reads_frames && summary.is_recursive() {
+            return Some(FrameRead { up: 0, is_per_member: true });
+        }
+        summary.nearest_frame()
+    }
 }
 
 impl Fit {
@@ -54,9 +92,10 @@ impl Fit {
 
 impl Workspace {
     #[inline]
-    pub fn reset(&mut self, item: Item<'_>, schema_work: u64) {
+    pub fn reset(&mut self, item: Item<'_>, setting: &Setting) {
         self.fills.truncate(0);
-        self.trials.reset(item, schema_work);
+        (self.has_assumed, self.has_deferred) = (false, false);
+        self.trials.reset(item, setting);
     }
 }
 
@@ -81,10 +120,7 @@ pub fn link_admits(link: &Link, item: Item<'_>) -> bool {
 
 /// Whether a list that admits only its own length admits this one. Marked items at its end may be left out.
 pub fn fits_exact_length(list: &List, length: usize) -> bool {
-    list.items.get(length..).is_some_and(|rest| rest.iter().all(|item| is_unasked(item)))
-}
-
-/// Whether data need never supply this value.
-pub fn is_unasked(value: &aontu_eval::Value) -> bool {
-    value.marks.any() || matches!(value.shape, aontu_eval::Shape::Absent)
+    let is_unasked =
+        |item: &std::sync::Arc<aontu_eval::Value>| item.marks.any() || matches!(item.shape, Shape::Absent);
+    list.items.get(length..).is_some_and(|rest| rest.iter().all(is_unasked))
 }

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use aontu_data::Item;
 use aontu_eval::Step;
 
+use super::Scope;
 use crate::report::excerpt;
 
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +21,10 @@ pub struct Place<'p> {
     pub absent: bool,
     /// The key may be left out.
     pub optional: bool,
+    pub scope: Scope<'p, 'p>,
     parent: Option<(&'p Place<'p>, Crumb<'p>)>,
+    /// In a copy, which has no place in the sender's text: what the copy stands for.
+    original: Option<&'p Place<'p>>,
 }
 
 /// The members of a map or a list, in source order.
@@ -36,6 +40,12 @@ impl Crumb<'_> {
         _ = match self {
             Crumb::Index(index) => write!(out, ".{index}"),
             Crumb::Key(key) if key.len() > excerpt::DATA => write!(out, ".{}", excerpt::quoted(key)),
+            Crumb::Key(key)
+                if !key.is_empty()
+                    && key.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') =>
+            {
+                return out.extend([".", key]);
+            }
             Crumb::Key(key) => write!(out, ".{}", Step::from(key)),
         };
     }
@@ -43,11 +53,28 @@ impl Crumb<'_> {
 
 impl<'p> Place<'p> {
     pub fn root(item: Item<'p>) -> Place<'p> {
-        Place { item, absent: false, optional: false, parent: None }
+        Place::new(item, Scope::default())
     }
 
+    /// The root of a trial.
+    #[inline]
+    pub fn new(item: Item<'p>, scope: Scope<'p, 'p>) -> Place<'p> {
+        Place { item, absent: false, optional: false, scope, parent: None, original: None }
+    }
+
+    #[inline]
     pub fn member(&'p self, crumb: Crumb<'p>, item: Item<'p>) -> Place<'p> {
-        Place { item, absent: false, optional: false, parent: Some((self, crumb)) }
+        Place { item, absent: false, optional: false, parent: Some((self, crumb)), ..*self }
+    }
+
+    #[inline]
+    pub fn within(self, scope: Scope<'p, 'p>) -> Place<'p> {
+        Place { scope, ..self }
+    }
+
+    /// The place that a finding points at.
+    pub fn shown(&self) -> &Place<'p> {
+        self.original.unwrap_or(self)
     }
 
     pub fn absent_member(&'p self, crumb: Crumb<'p>) -> Place<'p> {
@@ -55,8 +82,8 @@ impl<'p> Place<'p> {
     }
 
     /// The same place, with what stands there once it is filled.
-    pub fn holding(&self, item: Item<'p>) -> Place<'p> {
-        Place { item, absent: false, optional: false, ..*self }
+    pub fn holding(&'p self, item: Item<'p>) -> Place<'p> {
+        Place { item, absent: false, original: Some(self.shown()), ..*self }
     }
 
     pub fn crumb(&self) -> Option<Crumb<'p>> {
@@ -73,7 +100,8 @@ impl<'p> Place<'p> {
     /// Appends the steps of the last places on the way here that are all `wanted`.
     pub fn write_steps(&self, out: &mut String, wanted: impl Fn(&Place<'_>) -> bool) {
         let way = std::iter::successors(Some(self), |place| place.parent.map(|(parent, _)| parent));
-        let crumbs: Vec<_> = way.take_while(|place| wanted(place)).filter_map(Place::crumb).collect();
+        let crumbs: smallvec::SmallVec<[_; 8]> =
+            way.take_while(|place| wanted(place)).filter_map(Place::crumb).collect();
         crumbs.iter().rev().for_each(|crumb| crumb.write(out));
     }
 }

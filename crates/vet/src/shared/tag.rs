@@ -17,12 +17,20 @@ pub struct Tag {
     alternatives: Literals,
 }
 
-/// The tags of the unions that a thread has met, by the address of their alternatives. Holding those keeps the
-/// address from being used again.
-#[derive(Debug, Default)]
-pub struct Tags(HashMap<usize, KnownTag>);
+/// What narrows one union.
+#[derive(Debug)]
+pub struct Union {
+    pub tag: Option<Tag>,
+    /// The alternatives that are plain literals, and the places of all the others.
+    pub literals: Literals,
+    pub others: Vec<usize>,
+    /// Holding them keeps their address from being used again.
+    _alternatives: Arc<[Alternative]>,
+}
 
-type KnownTag = (Arc<[Alternative]>, Option<Arc<Tag>>);
+/// The unions that a thread has met, by the address of their alternatives.
+#[derive(Debug, Default)]
+pub struct Unions(HashMap<usize, Arc<Union>>);
 
 pub enum Pick {
     Alternative(usize),
@@ -54,15 +62,35 @@ pub fn may_admit(value: &Arc<Value>, container: Kind) -> bool {
     if matches!(value.shape, Shape::Recursion(_)) { by_shape(&resolved(value)) } else { by_shape(value) }
 }
 
-impl Tags {
+impl Unions {
     const KEPT: usize = 1024;
 
-    pub fn of(&mut self, choice: &Choice) -> Option<Arc<Tag>> {
-        if self.0.len() > Tags::KEPT {
+    pub fn of(&mut self, choice: &Choice) -> Arc<Union> {
+        if self.0.len() > Unions::KEPT {
             self.0.clear();
         }
         let known = self.0.entry(choice.alternatives.as_ptr().addr());
-        known.or_insert_with(|| (choice.alternatives.clone(), Tag::of(choice).map(Arc::new))).1.clone()
+        known.or_insert_with(|| Arc::new(Union::of(choice))).clone()
+    }
+}
+
+impl Union {
+    fn of(choice: &Choice) -> Union {
+        let (mut literals, mut others, mut seen) = (Vec::new(), Vec::new(), foldhash::HashSet::default());
+        for (index, Alternative { value, .. }) in choice.alternatives.iter().enumerate() {
+            match &value.shape {
+                Shape::Scalar(scalar) if seen.insert(as_datum(scalar)) => {
+                    literals.push((scalar.clone(), index))
+                }
+                _ => others.push(index),
+            }
+        }
+        Union {
+            tag: Tag::of(choice),
+            literals: Literals::new(literals),
+            others,
+            _alternatives: choice.alternatives.clone(),
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use aontu_data::Item;
 use foldhash::HashMap;
 
-use super::{Fit, is_container};
+use super::{Fit, Setting, is_container};
 
 /// The most schema values that may be open at once. Only a schema that recurs without reading any deeper
 /// into the data comes near it.
@@ -11,6 +11,11 @@ pub const MAX_DEPTH: usize = 8192;
 /// Steps that any document may take, and further steps for each value and key in it.
 const BUDGET_FLOOR: u64 = 5_000_000;
 const BUDGET_PER_NODE: u64 = 256;
+/// Fuel is the work on residuals, at some ten nanoseconds a unit. A document has this much, and for each of its
+/// values and keys a little more than it takes to work every residual out once.
+const FUEL_FLOOR: u64 = 500_000;
+const FUEL_PER_NODE: u64 = 6;
+const FUEL_PER_NODE_AND_RESIDUAL: u64 = 2;
 /// Fewer answers than this are not worth forgetting.
 const FEW_ANSWERS: usize = 4096;
 
@@ -20,6 +25,8 @@ pub struct TrialKey {
     document: u32,
     item: u32,
     mode: u8,
+    /// See `Scope::context`.
+    context: u64,
 }
 
 #[derive(Debug, Default)]
@@ -34,27 +41,63 @@ pub struct Trials {
     documents: u32,
     pub steps: u64,
     budget: u64,
+    pub fuel_used: u64,
+    fuel: u64,
+    /// The address of the data's own text.
+    source: usize,
+    frames: u32,
 }
 
 impl Trials {
     #[inline]
-    pub fn reset(&mut self, item: Item<'_>, schema_work: u64) {
+    pub fn reset(&mut self, item: Item<'_>, setting: &Setting) {
         if !self.answers.is_empty() {
             self.forget();
         }
         (self.open, self.document, self.documents, self.steps) = (0, 0, 0, 0);
         self.budget = (BUDGET_FLOOR + BUDGET_PER_NODE * u64::from(item.node_count() as u32))
-            .saturating_add(schema_work);
+            .saturating_add(setting.schema_work);
+        self.source = item.source().as_ptr().addr();
+        if setting.reads_data {
+            let nodes = (item.node_count() + item.source().len() / 16) as u64;
+            self.fuel =
+                FUEL_FLOOR + nodes * (FUEL_PER_NODE + FUEL_PER_NODE_AND_RESIDUAL * setting.residuals as u64);
+        } else {
+            self.fuel = self.budget;
+        }
+        (self.fuel_used, self.frames) = (0, 0);
     }
 
     pub fn is_spent(&self) -> bool {
         self.steps > self.budget
     }
 
+    #[inline]
+    pub fn is_out_of_fuel(&self) -> bool {
+        self.fuel_used > self.fuel
+    }
+
+    pub fn fuel_left(&self) -> usize {
+        usize::try_from(self.fuel.saturating_sub(self.fuel_used)).unwrap_or(usize::MAX)
+    }
+
+    /// A number for a new frame.
+    #[inline]
+    pub fn next_frame(&mut self) -> u32 {
+        self.frames = self.frames.wrapping_add(1);
+        self.frames
+    }
+
     /// `None` for a scalar, which is as quick to try again.
     #[inline]
-    pub fn key(&self, schema: usize, item: Item<'_>, mode: u8) -> Option<TrialKey> {
-        is_container(item).then_some(TrialKey { schema, document: self.document, item: item.id(), mode })
+    pub fn key(&self, schema: usize, item: Item<'_>, mode: u8, context: u64) -> Option<TrialKey> {
+        is_container(item).then_some(TrialKey {
+            schema,
+            document: self.document,
+            item: item.id(),
+            mode,
+            context,
+        })
     }
 
     #[inline]
@@ -85,14 +128,16 @@ impl Trials {
         }
     }
 
-    /// Items now belong to a copy of this many bytes. `leave` takes what this returns.
-    pub fn enter_copy(&mut self, bytes: usize) -> u32 {
-        self.steps += bytes as u64 / 16;
+    /// Items now belong to this one's document. `leave` takes what this returns.
+    #[inline]
+    pub fn enter(&mut self, item: Item<'_>) -> u32 {
         self.documents = self.documents.wrapping_add(1).max(1);
-        std::mem::replace(&mut self.document, self.documents)
+        let is_sent = item.source().as_ptr().addr() == self.source;
+        std::mem::replace(&mut self.document, if is_sent { 0 } else { self.documents })
     }
 
-    pub fn leave_copy(&mut self, outer: u32) {
+    #[inline]
+    pub fn leave(&mut self, outer: u32) {
         self.document = outer;
     }
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use aontu_data::{Format, Tape};
 use aontu_eval::{Code, Model, NoIncludes, Path, Source};
-use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Scratch};
+use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Scratch, Verdict};
 use fastrand::Rng;
 
 use crate::comparisons;
@@ -22,7 +22,9 @@ fn load(text: &str, options: Options) -> Option<Checker> {
 }
 
 fn answer(outcome: &Outcome<'_>) -> impl PartialEq + std::fmt::Debug + use<> {
-    (outcome.verdict, outcome.findings.to_vec(), outcome.filled(), outcome.dispatched())
+    // Either may be the first to reach one of several limits.
+    let findings = (outcome.verdict != Verdict::Error).then(|| outcome.findings.to_vec());
+    (outcome.verdict, findings, outcome.filled(), outcome.dispatched())
 }
 
 #[test]

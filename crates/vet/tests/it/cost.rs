@@ -122,3 +122,54 @@ fn a_limit_that_is_reached_is_an_error_and_never_a_no() {
     let outcome = checker.check(data.as_bytes(), &mut scratch);
     assert_eq!((outcome.verdict, outcome.findings[0].code), (Verdict::Error, Code::RecursionBudget));
 }
+
+#[test]
+fn rules_that_read_the_data_take_linear_work() {
+    let words = Vec::from_iter((0..250).map(|number| format!("w{number}"))).join("|");
+    for (schema, member, verdict) in [
+        ("xs:[&:integer&max(greatest(..ys))] ys:list()", "7", Verdict::Valid),
+        ("xs:[&:integer&below(greatest(..ys))] ys:list()", "7", Verdict::Invalid),
+        ("xs:[&:{a:max(sum(pick(filter(...ys,{a:7}),a)))}] ys:[&:{b:*1|top}]", r#"{"a":7}"#, Verdict::Valid),
+        ("xs:[&:neq(join(sort(..ys)))] ys:list()", r#""x""#, Verdict::Valid),
+        ("xs:list()&contains(above(least(.ys)),0) ys:list()", "7", Verdict::Valid),
+        ("xs:each(.ys,max(sum(..ys))) ys:list()", "7", Verdict::Valid),
+        (&format!("xs:[&:{words}] n?:max(sum(.xs))"), r#""none""#, Verdict::Invalid),
+    ] {
+        assert_linear(&checker(schema), verdict, |size| {
+            let list = vec![member; size * 4].join(",");
+            format!(r#"{{"xs":[{list}],"ys":[{list}]}}"#)
+        });
+    }
+}
+
+#[test]
+fn rules_that_build_on_each_other_take_linear_work() {
+    for link in ["k§: integer & min(.k¶)", "k§: div(add(.k¶, .k¶), 2)", "k§: hide(div(add(.k¶, .k¶), 2))"]
+    {
+        let steps = [40, 80, 160].map(|length| {
+            let link = |at: usize| link.replace('§', &at.to_string()).replace('¶', &(at - 1).to_string());
+            let schema = format!(
+                "k0: integer\n{}\nlast: max(.k{length})",
+                Vec::from_iter((1..=length).map(link)).join("\n")
+            );
+            let sent = (0..=length).take(if schema.contains("min") { usize::MAX } else { 1 });
+            let data = format!(
+                r#"{{"last":1,{}}}"#,
+                Vec::from_iter(sent.map(|at| format!(r#""k{at}":1"#))).join(",")
+            );
+            let mut scratch = Scratch::default();
+            assert!(checker(&schema).check(data.as_bytes(), &mut scratch).is_valid(), "{schema}");
+            scratch.steps() as f64
+        });
+        assert!(steps.windows(2).all(|pair| pair[1] <= 2.6 * pair[0]), "{link}: {steps:?}");
+    }
+}
+
+#[test]
+fn a_quadratic_rule_runs_out_of_budget_in_linear_work() {
+    let checker = checker("xs: [&: {a: integer, n: hide(filter(...xs, {a: ..a}) & length(min(1)))}]");
+    let (data, mut scratch) =
+        (format!(r#"{{"xs":[{}]}}"#, vec![r#"{"a":1}"#; 3000].join(",")), Scratch::default());
+    assert_eq!(checker.check(data.as_bytes(), &mut scratch).findings[0].code, Code::WorkBudget);
+    assert!(scratch.steps() < 2_000_000, "{}", scratch.steps());
+}

@@ -134,7 +134,7 @@ fn a_template_reads_one_of_its_members_at_that_member_too() {
         ("&:must(max(.p),m)&(*1|integer)", r#"{"p":{}}"#, Invalid),
         ("&:must(max(.p.x),m)|{x:integer}", r#"{"p":{"x":1},"q":0}"#, Valid),
         ("&:must(max(.p.x),m)|{x:integer}", r#"{"p":{"x":1},"q":2}"#, Invalid),
-        ("&:must(.p,m)", r#"{"p":{"x":1},"q":{"x":1,"y":2}}"#, Valid),
+        ("&:must(.p,m)", r#"{"p":{"x":1},"q":{"x":1}}"#, Valid),
         ("&:must(.p,m)", r#"{"p":{"x":1},"q":{"x":2}}"#, Invalid),
         ("&:nof(0,.p)", r#"{"p":{"x":1}}"#, Invalid),
     ]);
@@ -151,7 +151,7 @@ fn conditions_that_are_each_others_admit_nothing() {
         let outcome = checker.check(data.as_bytes(), &mut scratch);
         assert_eq!(
             (outcome.verdict, outcome.findings[0].code),
-            (Invalid, aontu_eval::Code::PathCycle),
+            (Verdict::Error, aontu_eval::Code::PathCycle),
             "{schema}"
         );
     }
@@ -170,4 +170,170 @@ fn recursion_carries_its_rules_to_every_depth() {
         ("%n={k?:close(%n&{x?:1})} v:%n", r#"{"v":{"k":{"k":{"k":{"z":1}}}}}"#, Invalid),
         ("%n={k?:%n&{x:1}} v:%n", r#"{"v":{"k":{"x":1,"k":{"x":1,"k":{"x":2}}}}}"#, Invalid),
     ]);
+}
+
+#[test]
+fn a_failure_is_never_a_condition_that_is_not_met() {
+    for (inputs, bound, data) in [
+        ("fee:number", "sub(100,.fee)", r#""fee":1e-5000"#),
+        ("n:integer", "div(100,.n)", r#""n":0"#),
+        ("xs:[&:integer]", "least(.xs)", r#""xs":[]"#),
+        ("cap:top", ".cap", r#""cap":null"#),
+        ("rows:[&:{v?:number}]", "sum(pick(.rows,v))", r#""rows":[{}]"#),
+        ("k:string", "match(.k,a,1)", r#""k":"b""#),
+        ("zero:hide(0)", "div(1,$.zero)", r#""z":0"#),
+    ] {
+        let inner = bound.replace("(.", "(..").replace(",.", ",..").replace(".cap", "..cap");
+        for rule in [
+            format!("a:nof(0,above({bound}))"),
+            format!("a:nof(0,above({bound})|null)"),
+            format!("a:when(above({bound}),0)"),
+            format!("a:top b:hide(match(.a,above({bound}),1,0)&0)"),
+            format!("a:top b:hide(filter([..a],above({bound}))&length(0))"),
+            format!("a:top b:hide([..a]&contains(above({bound}),0))"),
+            format!("a:top m:{{}}&nof(0,{{x:above({inner})}})"),
+        ] {
+            let schema = aontu_eval::Source::new("s.aon", format!("{inputs} {rule}"));
+            // One that fails whatever is sent may stop the schema instead.
+            let Ok(_) = aontu_eval::Model::load_schema(schema, &mut aontu_eval::NoIncludes) else {
+                assert!(inputs.starts_with("zero"), "{inputs} {rule}");
+                continue;
+            };
+            holds(&[(
+                &format!("{inputs} {rule}"),
+                &format!(r#"{{"a":5000,"m":{{"x":5000}},{data}}}"#),
+                Invalid,
+            )]);
+        }
+    }
+}
+
+#[test]
+fn an_unknown_decides_nothing_where_the_answer_is_the_same_either_way() {
+    holds(&[
+        ("n:integer a:when(above(div(1,.n)),min(0))", r#"{"n":0,"a":5}"#, Valid),
+        ("n:integer a:nof(min(1),above(div(1,.n)),5)", r#"{"n":0,"a":5}"#, Valid),
+        ("n:integer a:above(div(1,.n))|5", r#"{"n":0,"a":5}"#, Valid),
+        ("n:integer a:top b:match(.a,above(div(1,.n)),max(9),max(7))", r#"{"n":0,"a":5,"b":7}"#, Valid),
+        ("n:integer a:top b:match(.a,above(div(1,.n)),max(9),max(7))", r#"{"n":0,"a":5,"b":8}"#, Invalid),
+        ("n?:integer a:nof(0,string&min(.n))", r#"{"a":5}"#, Valid),
+    ]);
+}
+
+#[test]
+fn a_reference_reads_a_key_as_it_would_be_dispatched() {
+    holds(&[
+        ("b:*2|integer c:.b", r#"{"c":4}"#, Invalid),
+        ("b:*2|integer c:.b", r#"{"c":2}"#, Valid),
+        ("b?:integer c:.b", r#"{"c":4}"#, Incomplete),
+        ("b?:string c:nof(0,.b)", r#"{"c":4}"#, Incomplete),
+        ("b?:integer c:maybe(.b)|5", r#"{"c":4}"#, Invalid),
+        ("b?:integer c:maybe(.b)", "{}", Valid),
+        ("b?:integer c:top&maybe(.b)", "{}", Incomplete),
+        ("lo:(*1|integer)&max(.hi) hi:(*5|integer)&min(.lo)", "{}", Valid),
+        ("lo:(*1|integer)&max(.hi) hi:(*5|integer)&min(.lo)", r#"{"lo":6}"#, Incomplete),
+        ("lo:integer hi?:(*5|integer)&min(.lo) z:max(maybe(.hi))", r#"{"lo":11,"z":20}"#, Valid),
+        ("v:{k:a,cap:hide(1)}|{k:b,cap:hide(9)} w:max(.v.cap)", r#"{"v":{"k":"b"},"w":9}"#, Valid),
+        ("v:{k:a,cap:hide(*1|top)}|{k:b} w:max(.v.cap)", r#"{"v":{"k":"a","cap":9},"w":9}"#, Invalid),
+        ("l:[&:{cap:hide(*1|top)}]&contains({n:max(.cap)})", r#"{"l":[{"cap":9,"n":9}]}"#, Invalid),
+        ("k:top c:hide(match(.k,a,{m:1},{m:9})) n:max(.c.m)", r#"{"k":"a","n":2}"#, Invalid),
+        ("k:top c:hide(match(.k,a,{m:1},{m:9})) n:max(.c.m)", r#"{"k":"b","n":2}"#, Valid),
+        ("T:{k:*a|b}&match($.T.k,a,{x:1},{y:1})", r#"{"x":1}"#, Valid),
+        ("T:{k:*a|b}&match($.T.k,a,{x:1},{y:1})", r#"{"k":"b","x":1}"#, Incomplete),
+        ("l:[&:integer&max(div(sum(..l),2))]", r#"{"l":[2,2,3]}"#, Valid),
+        ("l:[&:integer&max(div(sum(..l),2))]", r#"{"l":[1,1,9]}"#, Invalid),
+        ("a:close({x:integer}) b:.a", r#"{"a":{"x":1},"b":{"x":1,"y":2}}"#, Invalid),
+        ("a:{x:integer} b:.a&{y:2}", r#"{"a":{"x":1},"b":{"x":1,"y":2}}"#, Valid),
+        ("a:{x:integer} b:close(.a)", r#"{"a":{"x":1},"b":{"x":1,"y":2}}"#, Invalid),
+        ("l:[&:integer]&sort(_)", r#"{"l":[1,2]}"#, Valid),
+        ("l:[&:integer]&sort(_)", r#"{"l":[2,1]}"#, Invalid),
+        ("l:[&:integer] m:sort(.l)", r#"{"l":[2,1],"m":[1,2,3]}"#, Invalid),
+    ]);
+}
+
+#[test]
+fn a_result_of_match_is_met_with_the_rest() {
+    let schema = "k:top o:close({n?:integer}&match(.k,paged,{n?:*20|integer,page?:integer},{}))";
+    let dispatched =
+        |data: &str| checker(schema).check(data.as_bytes(), &mut Scratch::default()).dispatched();
+    assert_eq!(
+        dispatched(r#"{"k":"paged","o":{"page":2}}"#).unwrap(),
+        r#"{"k":"paged","o":{"page":2,"n":20}}"#
+    );
+    assert_eq!(dispatched(r#"{"k":"all","o":{}}"#).unwrap(), r#"{"k":"all","o":{}}"#);
+    assert_eq!(dispatched(r#"{"k":"all","o":{"page":2}}"#), None);
+    holds(&[
+        ("k?:top o:close({n:1}&match(maybe(.k),a,{m:1},{}))", r#"{"o":{"n":1,"m":1}}"#, Invalid),
+        ("k:top mode:safe&match(.k,a,top,string)", r#"{"k":"a"}"#, Incomplete),
+    ]);
+}
+
+#[test]
+fn a_recursion_reads_the_level_above_it_and_the_anchor() {
+    let nested = |sizes: &[u32]| {
+        let levels: Vec<_> = sizes.iter().map(|size| format!(r#"{{"size":{size}"#)).collect();
+        format!(r#"{{"cap":9,"v":{}{}}}"#, levels.join(r#","part":"#), "}".repeat(sizes.len()))
+    };
+    let schema = "%n={size:integer&max($.cap),part?:%n&{size:max(..size)}} cap:integer v:%n";
+    holds(&[
+        (schema, &nested(&[9, 8, 8, 7, 3, 3, 1]), Valid),
+        (schema, &nested(&[9, 8, 8, 7, 3, 4, 1]), Invalid),
+        (schema, &nested(&[10]), Invalid),
+        (schema, &nested(&[1; 400]), Valid),
+    ]);
+}
+
+#[test]
+fn a_dangling_reference_is_the_schemas_fault_wherever_it_stands() {
+    for rule in [
+        "l:list()&contains(above(.limt),0)",
+        "l:list()&rest(max(.limt))",
+        "l:[&:close({a:top})]&contains({a:above(.c)},0)",
+        "l:[&:max(..limt)]",
+        "l:list() n:hide(filter(.l,above(.limt)))",
+        "l:[&:close({a:top})] n:hide(filter(.l,{a:above(.c)}))",
+        "l:top n:match(.l,1,max(.limt),top)",
+        "l:top n:match(.l,above(.limt),1,top)",
+    ] {
+        let schema = aontu_eval::Source::new("s.aon", format!("limit:integer {rule}"));
+        let code = match aontu_eval::Model::load_schema(schema, &mut aontu_eval::NoIncludes) {
+            Ok(_) => checker(&format!("limit:integer {rule}")).fault().map(|finding| finding.code),
+            Err(failure) => Some(failure.errors[0].code),
+        };
+        assert_eq!(code, Some(aontu_eval::Code::NoPath), "{rule}");
+    }
+}
+
+#[test]
+fn a_key_is_missing_if_the_tools_own_default_is_not_admitted() {
+    let own = "n?:meta(integer,{default:1000})";
+    holds(&[
+        (&format!("{own} n?:max(20)"), "{}", Incomplete),
+        (&format!("{own} n?:max(20)"), r#"{"n":5}"#, Valid),
+        (&format!("{own} n?:max(2000)"), "{}", Valid),
+        (&format!("{own} n?:*5|max(20)"), "{}", Valid),
+        (&format!("{own} &:max(20)"), "{}", Incomplete),
+        (&format!("{own} cap:integer n?:max(.cap)"), r#"{"cap":20}"#, Incomplete),
+        (&format!("{own} cap:integer n?:max(.cap)"), r#"{"cap":2000}"#, Valid),
+        (&format!("A:type({{{own}}}) T:$.A&{{n?:max(20)}}"), "{}", Incomplete),
+        ("n?:meta(integer,{default:1000})&max(20)", "{}", Incomplete),
+        ("s?:meta(string,{default:null}) s?:length(1)", "{}", Valid),
+    ]);
+}
+
+#[test]
+fn one_mistake_under_a_rule_gives_one_repair_with_no_annotation_in_it() {
+    for (schema, data) in [
+        ("lo:integer hi:integer&min(.lo)", r#"{"lo":"x","hi":1}"#),
+        ("lo:integer hi:integer&min(.lo)", r#"{"hi":1,"lo":null}"#),
+        ("lo:integer hi:integer&min(.lo)", r#"{"lo":1,"hi":"x"}"#),
+        ("a:integer b:add(.a,1) c:hide(.b&max(9))", r#"{"a":"x"}"#),
+        ("v:nof(0,{k:meta(1,{title:t})},[&:meta(1,{title:t})])", r#"{"v":{"k":1}}"#),
+        ("T:{}&when({k:meta(1,{title:t})},{j:meta(2,{title:t})})", r#"{"k":1}"#),
+    ] {
+        let (checker, mut scratch) = (checker(schema), Scratch::default());
+        let outcome = checker.check(data.as_bytes(), &mut scratch);
+        let repairs: Vec<_> = outcome.findings.iter().flat_map(|finding| &finding.repair).collect();
+        assert!(matches!(repairs[..], [only] if !only.contains("meta(")), "{schema}: {repairs:?}");
+    }
 }

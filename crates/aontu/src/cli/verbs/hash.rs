@@ -38,7 +38,14 @@ impl Verb for Hash {
             None => (Algorithm::Blake3, None),
         };
         let request = HashRequest { algorithm, print_form: self.form, expected };
-        Ok(self.output.reply(Self::NAME, hash(self.includes.load(&self.file)?, request)))
+        let mut document = self.includes.load(&self.file)?;
+        // A registry may fail only on defaults, which data can replace.
+        if document.is_err()
+            && let schema @ Ok(_) = self.includes.load_schema(&self.file)?
+        {
+            document = schema;
+        }
+        Ok(self.output.reply(Self::NAME, hash(document, request)))
     }
 }
 

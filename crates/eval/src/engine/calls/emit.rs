@@ -13,7 +13,7 @@ type Replacements = Vec<(Text, String, bool)>;
 
 impl<'p> Engine<'p> {
     pub(super) fn emit(&mut self, call: Call<'p>) -> Flow<Term> {
-        let (_, members) = self.collection(call, Code::EmitData)?;
+        let (_, members) = self.collection(call)?;
         let table = self.rule_table(call)?;
         let mut items = Vec::new();
         for member in members {
@@ -155,8 +155,9 @@ impl<'p> Engine<'p> {
                     format!("{key:?} holds another key of `replace`, or lies in one"),
                 );
             }
-            let value = match self.operand_at(member)? {
-                Operand::Scalar(scalar) if let Some(text) = scalar.spelling() => text,
+            let mut value = String::new();
+            match self.operand_at(member)? {
+                Operand::Scalar(scalar) if scalar.spell(&mut value) => {}
                 Operand::Open(_) => return Err(Halt::Stuck),
                 _ => {
                     return self.refuse(
@@ -172,7 +173,8 @@ impl<'p> Engine<'p> {
             } else {
                 text::escape(&value, variant.as_deref())
             };
-            replacements.push((key, self.or_refuse(value, call)?, false));
+            let value = value.or_else(|(code, detail)| self.refuse(code, call.at, call.site, detail))?;
+            replacements.push((key, value, false));
         }
         Ok(replacements)
     }

@@ -6,27 +6,16 @@ use crate::engine::meet::meet_scalars;
 use crate::engine::term::{Taint, Term};
 use crate::engine::{Conjunct, Engine, Flow, Halt, Role, Scope, Source, VertexId};
 use crate::program::{ExprId, ExprKind};
-use crate::{Code, Kind, Scalar, Site, Step};
+use crate::{Code, Kind, Scalar, Site, Step, functions};
 
 impl<'p> Engine<'p> {
     pub(super) fn pack(&mut self, call: Call<'p>) -> Flow<Term> {
-        let ((kind, members), template) = (self.collection(call, Code::PackData)?, call.required(1)?);
+        let ((kind, members), template) = (self.collection(call)?, call.required(1)?);
         let mut entries = Vec::with_capacity(members.len());
         for member in members {
             let step = match kind {
                 Kind::Map => self.store.vertex(member).step.clone(),
-                _ => match self.operand_at(member)? {
-                    Operand::Scalar(Scalar::Text(key)) => Step::Key(key),
-                    other => {
-                        return self.unusable(
-                            &other,
-                            call.required(0)?,
-                            Kind::String,
-                            Code::PackKey,
-                            call.at,
-                        );
-                    }
-                },
+                _ => Step::Key(functions::pack_key(&member, &mut self.arguments_of(call))?),
             };
             entries.push((step, Source::Expr(template), Some(member)));
         }
@@ -35,7 +24,7 @@ impl<'p> Engine<'p> {
     }
 
     pub(super) fn each(&mut self, call: Call<'p>) -> Flow<Term> {
-        let ((_, members), template) = (self.collection(call, Code::EachData)?, call.required(1)?);
+        let ((_, members), template) = (self.collection(call)?, call.required(1)?);
         let entries = members
             .into_iter()
             .zip(0..)
@@ -44,7 +33,7 @@ impl<'p> Engine<'p> {
     }
 
     pub(super) fn filter(&mut self, call: Call<'p>) -> Flow<Term> {
-        let ((kind, members), condition) = (self.collection(call, Code::FilterData)?, call.required(1)?);
+        let ((kind, members), condition) = (self.collection(call)?, call.required(1)?);
         let is_plain = self.program.expr(condition).uses.is_plain();
         let (mut kept, mut fixed) = (Vec::new(), None);
         for member in members {
@@ -59,7 +48,12 @@ impl<'p> Engine<'p> {
                 Fit::Yes => kept.push(member),
                 Fit::No => {}
                 // What waits for data would make this result wrong without a word.
-                Fit::Maybe if pattern.waits() => return Err(Halt::Stuck),
+                Fit::Maybe
+                    if pattern.summary.waits()
+                        || (self.awaits_data() && self.freeze(member).summary.waits()) =>
+                {
+                    return Err(Halt::Stuck);
+                }
                 fit => {
                     self.taint.add(Taint::UNSURE);
                     kept.extend((fit == Fit::Possibly).then_some(member));
@@ -112,6 +106,7 @@ impl<'p> Engine<'p> {
                 }
                 _ => {
                     let pattern = self.pattern_for(subject, pattern, scope)?;
+                    self.taint.add(if pattern.may_vary() { Taint::UNSURE } else { Taint::NONE });
                     self.fit(subject, &pattern, Strictness::Satisfies)
                 }
             };

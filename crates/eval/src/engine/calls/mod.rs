@@ -1,23 +1,24 @@
 //! Calls and operators: reading their arguments, and handing each to its family.
 
-mod atoms;
-mod collections;
+mod arguments;
 mod emit;
 mod generators;
+mod key;
 mod notes;
-mod scalars;
 
 use std::sync::Arc;
 
-pub(crate) use atoms::format_named;
-
-use super::bind::View;
-use super::term::{Base, Body, Built, BuiltEntry, Closure, Part, Placing, Taint, Term};
-use super::{Engine, Flags, Flow, Halt, Role, Scope, Source, VertexId};
+use self::arguments::CallArguments;
+use super::reference::Usage;
+use super::term::{Base, Body, Built, BuiltEntry, Closure, Part, Placing, Term};
+use super::{Engine, Flags, Flow, Halt, Scope, Source, VertexId};
 use crate::builtins::Mode;
+use crate::functions::{self, Product};
 use crate::program::{ExprId, ExprKind};
 use crate::value::Written;
-use crate::{Arithmetic, Code, Function, Kind, Scalar, Site, Step, Text};
+use crate::{Code, Function, Kind, Operation, Scalar, Site, Step, Text};
+
+type Operand = functions::Operand<VertexId>;
 
 /// A call under evaluation.
 #[derive(Clone, Copy)]
@@ -34,18 +35,6 @@ impl Call<'_> {
     fn required(&self, index: usize) -> Flow<ExprId> {
         self.arguments.get(index).copied().ok_or(Halt::Stuck)
     }
-
-    fn name(&self) -> &'static str {
-        self.function.builtin().name
-    }
-}
-
-/// An argument's final value.
-enum Operand {
-    Scalar(Scalar),
-    Container(Kind, VertexId),
-    /// Not concrete: a kind, or `Kind::Top` for an open choice.
-    Open(Kind),
 }
 
 impl<'p> Engine<'p> {
@@ -100,22 +89,73 @@ impl<'p> Engine<'p> {
                 self.arm(arguments, site, scope, at).map(|(_, result)| self.evaluate(result, scope, at))
             }
             F::Emit => self.emit(call),
-            F::Add => self.arithmetic(call, Arithmetic::Add),
-            F::Sub => self.arithmetic(call, Arithmetic::Sub),
-            F::Mul => self.arithmetic(call, Arithmetic::Mul),
-            F::Div => self.arithmetic(call, Arithmetic::Div),
-            F::Mod => self.arithmetic(call, Arithmetic::Mod),
-            F::Rem => self.arithmetic(call, Arithmetic::Rem),
-            F::Sum | F::Least | F::Greatest => self.aggregate(call),
-            F::Pick => self.pick(call),
-            F::Sort => self.sort(call),
-            F::Join => self.join(call),
-            F::Upper | F::Lower => self.change_case(call),
-            F::Esc | F::Usc | F::Rep | F::Translate => self.rewrite(call),
-            F::Split => self.split(call),
-            F::Nom => self.rename(call),
-            F::Path => self.address(call),
+            F::Add
+            | F::Sub
+            | F::Mul
+            | F::Div
+            | F::Mod
+            | F::Rem
+            | F::Sum
+            | F::Least
+            | F::Greatest
+            | F::Pick
+            | F::Sort
+            | F::Join
+            | F::Upper
+            | F::Lower
+            | F::Esc
+            | F::Usc
+            | F::Rep
+            | F::Translate
+            | F::Split
+            | F::Nom
+            | F::Path => self.compute(Operation::Function(function), arguments, id, scope, at),
         }
+    }
+
+    pub(super) fn compute(
+        &mut self,
+        operation: Operation,
+        operands: &[ExprId],
+        id: ExprId,
+        scope: Scope,
+        at: VertexId,
+    ) -> Flow<Term> {
+        let site = self.program.site(id);
+        Ok(match functions::compute(operation, &mut self.arguments(operands, site, scope, at))? {
+            Product::Scalar(scalar) => Term::scalar(scalar, site),
+            Product::Members(members) => list_of(members.into_iter().map(Source::Member), site, scope),
+            Product::Texts(texts) => {
+                list_of(texts.into_iter().map(|text| text_source(text, site)), site, scope)
+            }
+            Product::Record(fields) => {
+                let fields =
+                    fields.into_iter().map(|(key, text)| (Step::from(key), text_source(text, site), None));
+                self.close(built(Kind::Map, fields, site, scope), site, at)
+            }
+        })
+    }
+
+    fn limit(&mut self, call: Call<'p>) -> Flow<Term> {
+        match functions::atom(call.function, &mut self.arguments_of(call)) {
+            Ok(limits) if limits.can_hold(Kind::Top) => {
+                Ok(Term { limits: Some(Arc::new(limits)), ..Term::top(call.site) })
+            }
+            Ok(limits) => self.refuse(
+                Code::Constraint,
+                call.at,
+                call.site,
+                format!("no value passes {}", limits.canon()),
+            ),
+            // Two fields may bound each other. Neither is concrete then, so both wait. A cycle that lies
+            // elsewhere is reported there.
+            Err(Halt::Error(error)) if error.code == Code::PathCycle => Err(Halt::Stuck),
+            Err(halt) => Err(halt),
+        }
+    }
+
+    fn arguments_of(&mut self, call: Call<'p>) -> CallArguments<'_, 'p> {
+        self.arguments(call.arguments, call.site, call.scope, call.at)
     }
 
     fn wrap(&mut self, call: Call<'p>) -> Flow<Term> {
@@ -130,248 +170,30 @@ impl<'p> Engine<'p> {
             Function::Pref => term = self.prefer(term, scope, at),
             Function::Super => term = self.lift(term, scope, at),
             Function::Move => {
-                if self.is_reference(inner) && !self.store.vertex(at).within.instance {
-                    let source = self.target(inner, false, scope, at)?.vertex;
+                if self.is_reference(inner) && !self.store.vertex(at).within.instance && !self.awaits_data() {
+                    let source = self.target(inner, false, Usage::Constraint, scope, at)?;
                     self.store.moved.push(self.store.path(source));
                 }
                 term = self.prefer(term, scope, at);
             }
-            _ => self.annotate(&mut term, call)?,
+            _ => match self.annotate(&mut term, call) {
+                // A note refuses nothing, so data need not settle it.
+                Err(Halt::Stuck) if self.awaits_data() => {}
+                annotated => annotated?,
+            },
         }
         Ok(term)
-    }
-
-    fn key(&mut self, call: Call<'p>) -> Flow<Term> {
-        let levels =
-            match call.arguments.first().map(|levels| {
-                self.scalar_argument(*levels, Kind::Integer, Code::KeyLevel, call.scope, call.at)
-            }) {
-                None => 1,
-                Some(levels) => match levels? {
-                    Scalar::Number(levels)
-                        if Kind::Integer.admits(&Scalar::Number(levels.clone()))
-                            || levels.leaf() == crate::Leaf::BigInteger =>
-                    {
-                        levels.to_i64().and_then(|levels| usize::try_from(levels).ok()).unwrap_or(usize::MAX)
-                    }
-                    _ => {
-                        return self.refuse(
-                            Code::KeyLevel,
-                            call.at,
-                            call.site,
-                            "key() takes a whole number of levels",
-                        );
-                    }
-                },
-            };
-        self.taint.add(Taint::PLACED);
-        let mut here = Some(call.at);
-        for level in 0..=levels {
-            let Some(id) = here else { break };
-            let vertex = self.store.vertex(self.pinned_place(id, call.scope));
-            match vertex.keyed_as {
-                Role::Instance => return Err(Halt::Stuck),
-                Role::Member if level == levels => self.taint.add(Taint::DATA),
-                _ => {}
-            }
-            if level == levels && vertex.parent.is_some() {
-                return Ok(Term::scalar(Scalar::Text(vertex.step.key()), call.site));
-            }
-            here = vertex.parent;
-        }
-        Ok(Term::scalar(Scalar::Text(Text::default()), call.site))
-    }
-
-    /// Where a final value stood before a function handed it on to this vertex.
-    fn pinned_place(&self, id: VertexId, scope: Scope) -> VertexId {
-        self.store
-            .trail(scope)
-            .filter(|frame| frame.vertex == Some(id))
-            .find_map(|frame| frame.pinned)
-            .unwrap_or(id)
     }
 
     pub(super) fn is_reference(&self, expr: ExprId) -> bool {
         matches!(self.program.expr(expr).kind, ExprKind::Reference(..))
     }
 
-    /// The vertex of an argument. A reference gives its target itself, so that marks inside it still count.
-    fn argument(&mut self, expr: ExprId, scope: Scope, at: VertexId) -> Flow<VertexId> {
-        let (named, forgiving) = match self.program.call(expr) {
-            Some((Function::Maybe, [inner])) if self.is_reference(*inner) => (*inner, true),
-            _ => (expr, false),
-        };
-        match self.program.expr(named).kind {
-            ExprKind::Hole => self.store.frame(scope.frame).hole.ok_or(Halt::Stuck),
-            ExprKind::Reference(..) | ExprKind::Alias(_) => {
-                let target = self.target(named, forgiving, scope, at)?;
-                let sent = if target.reads_data { self.read_data(target.vertex, scope, at) } else { None };
-                Ok(sent.map_or(target.vertex, |term| self.hold(term, at)))
-            }
-            _ => {
-                let term = self.evaluate(expr, scope, at);
-                self.hold_argument(term, expr, at)
-            }
-        }
-    }
-
-    /// A conflict in a container that is written as an argument counts, even in a member that is not read.
-    fn hold_argument(&mut self, term: Term, expr: ExprId, at: VertexId) -> Flow<VertexId> {
-        let held = self.hold(term, at);
-        if !matches!(self.program.expr(expr).kind, ExprKind::Literal(_) | ExprKind::Meet(_)) {
-            return Ok(held);
-        }
-        let value = self.freeze(held);
-        self.taint.add(Taint::of(value.summary));
-        value.errors(false).into_iter().next().map_or(Ok(held), |error| Err(error.into()))
-    }
-
-    fn operand_at(&mut self, id: VertexId) -> Flow<Operand> {
-        let id = self.settled(id)?;
-        let term = self.term(id).filter(|term| !term.waits()).ok_or(Halt::Stuck)?;
-        match &term.base {
-            _ if term.has_choice() => Ok(Operand::Open(Kind::Top)),
-            Base::Absent => Err(Halt::Absent),
-            Base::Conflict(error) => Err(error.clone().into()),
-            Base::Kind(kind) => {
-                Ok(Operand::Open(term.limits.as_ref().and_then(|limits| limits.domain()).unwrap_or(*kind)))
-            }
-            Base::Scalar(scalar) => Ok(Operand::Scalar(scalar.clone())),
-            Base::Container(kind) => Ok(Operand::Container(*kind, id)),
-        }
-    }
-
-    fn operand(&mut self, expr: ExprId, scope: Scope, at: VertexId) -> Flow<Operand> {
-        match &self.program.expr(expr).kind {
-            ExprKind::Scalar(scalar) => return Ok(Operand::Scalar(scalar.clone())),
-            ExprKind::Call(Function::Maybe, _)
-            | ExprKind::Reference(..)
-            | ExprKind::Alias(_)
-            | ExprKind::Hole => {}
-            _ => {
-                return match self.evaluate(expr, scope, at) {
-                    Term { base: Base::Scalar(scalar), parts, .. } if parts.is_empty() => {
-                        Ok(Operand::Scalar(scalar))
-                    }
-                    term => {
-                        let held = self.hold_argument(term, expr, at)?;
-                        self.operand_at(held)
-                    }
-                };
-            }
-        }
-        let id = self.argument(expr, scope, at)?;
-        match self.written_scalar(id) {
-            Some(Term { base: Base::Scalar(scalar), .. }) => Ok(Operand::Scalar(scalar)),
-            _ => self.operand_at(id),
-        }
-    }
-
-    /// An argument that is not what the call wants. If data could still make it so, the call waits.
-    fn unusable<T>(
-        &self,
-        operand: &Operand,
-        expr: ExprId,
-        wanted: Kind,
-        code: Code,
-        at: VertexId,
-    ) -> Flow<T> {
-        let found = match operand {
-            Operand::Open(kind) => {
-                let may_fit = kind.meet(wanted).is_some()
-                    || (Kind::Number.covers(*kind) && Kind::Number.covers(wanted));
-                if may_fit && !self.program.expr(expr).uses.is_plain() {
-                    return Err(Halt::Stuck);
-                }
-                "no one value".to_owned()
-            }
-            Operand::Scalar(scalar) => crate::value::shorten(scalar.canon()),
-            Operand::Container(kind, _) => format!("a {}", kind.name().trim_end_matches("()")),
-        };
-        let wanted = match wanted {
-            Kind::Top => "a number or a string",
-            Kind::Integer => "a whole number",
-            Kind::String => "a string",
-            Kind::Map | Kind::List => "a map or a list",
-            _ => "a number",
-        };
-        self.refuse(
-            code,
-            at,
-            self.program.site(expr),
-            format!("this argument must be {wanted}, and it is {found}"),
-        )
-    }
-
-    /// A number or a string within `wanted`; any number passes for a kind of number.
-    fn scalar_argument(
-        &mut self,
-        expr: ExprId,
-        wanted: Kind,
-        code: Code,
-        scope: Scope,
-        at: VertexId,
-    ) -> Flow<Scalar> {
-        let broad = if wanted == Kind::Integer { Kind::Number } else { wanted };
-        match self.operand(expr, scope, at)? {
-            Operand::Scalar(scalar)
-                if broad.admits(&scalar) && !matches!(scalar, Scalar::Null | Scalar::Bool(_)) =>
-            {
-                Ok(scalar)
-            }
-            other => self.unusable(&other, expr, wanted, code, at),
-        }
-    }
-
-    pub(super) fn text_argument(
-        &mut self,
-        expr: ExprId,
-        code: Code,
-        scope: Scope,
-        at: VertexId,
-    ) -> Flow<Text> {
-        match self.operand(expr, scope, at)? {
-            Operand::Scalar(Scalar::Text(text) | Scalar::Address(text)) => Ok(text),
-            other => self.unusable(&other, expr, Kind::String, code, at),
-        }
-    }
-
-    fn optional_text(&mut self, call: Call<'p>, index: usize) -> Flow<Option<Text>> {
-        call.arguments
-            .get(index)
-            .map(|expr| self.text_argument(*expr, Code::FuncArg, call.scope, call.at))
-            .transpose()
-    }
-
-    /// The kind and the members of a call's first argument.
-    fn collection(&mut self, call: Call<'p>, code: Code) -> Flow<(Kind, Vec<VertexId>)> {
-        let expr = call.required(0)?;
-        match self.operand(expr, call.scope, call.at)? {
-            Operand::Container(kind, id) => Ok((kind, self.members_of(id)?)),
-            other @ Operand::Open(Kind::List) => self.unusable(&other, expr, Kind::List, code, call.at),
-            other => self.unusable(&other, expr, Kind::Map, code, call.at),
-        }
-    }
-
-    fn members_of(&mut self, id: VertexId) -> Flow<Vec<VertexId>> {
-        match self.view(id).as_deref() {
-            Some(View::Container(bound)) => self.members(bound, id),
-            _ => Err(Halt::Stuck),
-        }
-    }
-
-    /// The member of a container at a step, if generation would keep it.
-    fn member_at(&mut self, id: VertexId, step: &Step) -> Flow<Option<VertexId>> {
-        let view = self.view(id);
-        let Some(View::Container(bound)) = view.as_deref() else { return Ok(None) };
-        let Some(arc) = bound.arc(step, self.store) else { return Ok(None) };
-        Ok(self.is_member(arc)?.then_some(arc.vertex))
-    }
-
     /// The canon of a call that waits. A reference to a plain value shows that value.
     pub(super) fn stuck_text(&mut self, id: ExprId, scope: Scope, at: VertexId) -> Written {
         let program = self.program;
         let (operands, function) = match program.expr(id).kind {
+            _ if self.awaits_data() => return self.written(id, at),
             ExprKind::Call(function, run) if function.computes() && function != Function::Match => {
                 (program.operands(run), Some(function))
             }
@@ -409,7 +231,7 @@ impl<'p> Engine<'p> {
             _ => false,
         };
         (term.parts.iter().all(is_plain) && !self.is_busy(id))
-            .then(|| Written(self.freeze(id).canon().into()))
+            .then(|| Written(self.freeze(id).pinned_canon().into()))
     }
 }
 

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use super::Call;
 use crate::engine::term::{Part, Term};
-use crate::engine::{Engine, Flow};
+use crate::engine::{Conjunct, Engine, Flow, Role, Source, VertexId};
 use crate::error::did_you_mean;
 use crate::program::{ExprId, ExprKind};
-use crate::{Code, Deprecation, Function, Notes, Scalar, Shape, Text, Value};
+use crate::{Code, Deprecation, Function, Notes, OwnDefault, Scalar, Shape, Text, Value};
 
 type Record = Vec<(Text, Arc<Value>)>;
 
@@ -19,7 +19,10 @@ impl<'p> Engine<'p> {
         let outer = match (call.function, fields) {
             (Function::Meta, Some(meta)) => {
                 meta.iter().try_for_each(|(key, value)| self.check_meta(key, value, call))?;
-                Notes { deprecation: None, meta }
+                let has_default = meta.iter().any(|(key, _)| key == "default");
+                let annotated =
+                    has_default.then_some(Conjunct::new(Source::Expr(call.required(0)?), call.scope));
+                Notes { deprecation: None, meta, annotated }
             }
             (Function::Meta, None) => {
                 return self.refuse(
@@ -41,7 +44,7 @@ impl<'p> Engine<'p> {
                         replacement: text("use"),
                         since: text("since"),
                     }),
-                    meta: Vec::new(),
+                    ..Notes::default()
                 }
             }
         };
@@ -55,6 +58,29 @@ impl<'p> Engine<'p> {
         };
         term.parts.push(Part::Notes(Arc::new(notes)));
         Ok(())
+    }
+
+    /// `None` where no default annotates the vertex, or nothing is said of it but what was annotated.
+    pub(in crate::engine) fn own_defaults(&mut self, id: VertexId) -> Option<Arc<[OwnDefault]>> {
+        let term = self.term(id)?;
+        let annotations = || {
+            term.parts.iter().filter_map(|part| match part {
+                Part::Notes(notes) => Some((notes.annotated.as_ref()?, &notes.meta.first()?.1)),
+                _ => None,
+            })
+        };
+        let inner = annotations().next()?.0.expr();
+        if let [only] = self.store.vertex(id).conjuncts.as_slice()
+            && let Some((Function::Meta, arguments)) = only.expr().and_then(|expr| self.program.call(expr))
+            && arguments.first().copied() == inner
+        {
+            return None;
+        }
+        let own = |(annotated, default): (&Conjunct, &Arc<Value>)| {
+            let vertex = self.store.add_beside(id, Role::Alternative(id), [annotated.clone()]);
+            OwnDefault { default: default.clone(), annotated: self.freeze(vertex) }
+        };
+        Some(annotations().map(own).collect())
     }
 
     /// The fields of a map, or `None` for any other value.

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use super::bind::View;
-use super::term::{Base, Body, Built, BuiltEntry, Candidate, Options, Part, Placing, Seal, Stuck, Term};
+use super::term::{
+    Base, Body, Built, BuiltEntry, Candidate, Options, Part, Placing, Seal, Stuck, Term, Wrapper,
+};
 use super::{Conjunct, Engine, Flags, Scope, Source, VertexId};
 use crate::value::Written;
 use crate::{Kind, Limits, Marks, Scalar, Site, deeper};
@@ -31,7 +33,8 @@ impl Term {
         self.parts.iter_mut().filter_map(|part| match part {
             Part::Piece(piece) => Some(&mut piece.placing),
             Part::Check(closure) | Part::Link(closure) | Part::Hole(closure) => Some(&mut closure.placing),
-            Part::Seal(_) | Part::Choice(_) | Part::Recursion(_) | Part::Stuck(_) | Part::Notes(_) => None,
+            Part::Stuck(stuck) => Some(&mut Arc::make_mut(stuck).closure.placing),
+            Part::Seal(_) | Part::Choice(_) | Part::Recursion(_) | Part::Notes(_) => None,
         })
     }
 
@@ -72,6 +75,11 @@ impl Term {
                         (deferred.opened, deferred.seal) = (true, None);
                     }
                     Part::Choice(options) if !options.flat => Arc::make_mut(options).expr = None,
+                    Part::Stuck(stuck) => {
+                        let wrappers = &mut Arc::make_mut(stuck).wrappers;
+                        wrappers.retain(|wrapper| !matches!(wrapper, Wrapper::Close(_)));
+                        wrappers.push(Wrapper::Open);
+                    }
                     _ => {}
                 }
             }
@@ -104,14 +112,22 @@ impl Engine<'_> {
                 .filter(|piece| !matches!(piece.body, Body::Write(..)))
                 .map(|piece| piece.body.clone()),
         );
-        let adds_keys = |part: &Part| matches!(part, Part::Choice(_) | Part::Recursion(_));
+        let (program, awaits_data) = (self.program, self.awaits_data());
+        let adds_keys = |part: &Part| match part {
+            Part::Stuck(stuck) => awaits_data && stuck.gives_a_value(program),
+            part => matches!(part, Part::Choice(_) | Part::Recursion(_)),
+        };
         let Some(first) = term.parts.iter().position(|part| matches!(part, Part::Choice(_))) else {
             let mut is_deferred = false;
-            for part in &mut term.parts {
-                if let Part::Recursion(deferred) = part {
-                    Arc::make_mut(deferred).seal.get_or_insert_with(|| seal.clone());
-                    is_deferred = true;
+            for part in term.parts.iter_mut().filter(|part| adds_keys(part)) {
+                match part {
+                    Part::Recursion(deferred) => {
+                        _ = Arc::make_mut(deferred).seal.get_or_insert_with(|| seal.clone())
+                    }
+                    Part::Stuck(stuck) => Arc::make_mut(stuck).wrappers.push(Wrapper::Close(seal.clone())),
+                    _ => {}
                 }
+                is_deferred = true;
             }
             if !is_deferred && !seal.bodies.is_empty() {
                 term.parts.reserve_exact(1);
@@ -157,7 +173,9 @@ impl Engine<'_> {
     pub(super) fn prefer(&mut self, mut term: Term, scope: Scope, at: VertexId) -> Term {
         let site = term.site;
         term.copy_of = None;
+        let is_read = |stuck: &Arc<Stuck>| stuck.gives_a_value(self.program) && !stuck.is_match(self.program);
         if term.sole_choice().is_some_and(|options| options.lone)
+            || (self.awaits_data() && term.may_vanish && term.stuck().any(is_read))
             || (matches!(term.base, Base::Scalar(_)) && !term.has_choice())
         {
             return Term { marks: term.marks, ..self.default(term, site, scope, at) };
@@ -165,6 +183,9 @@ impl Engine<'_> {
         term.for_each_term(0, &mut |inner| inner.copy_of = None);
         term.for_each_placing(&mut |placing| placing.flags = placing.flags.and(Flags::PREFER));
         for part in &mut term.parts {
+            if let Part::Stuck(stuck) = part {
+                Arc::make_mut(stuck).wrappers.push(Wrapper::Pref);
+            }
             let Part::Choice(options) = part else { continue };
             let options = Arc::make_mut(options);
             options.expr = None;
@@ -195,7 +216,9 @@ impl Engine<'_> {
         term.parts.retain(|part| !matches!(part, Part::Check(_) | Part::Link(_) | Part::Notes(_)));
         for part in &mut term.parts {
             if let Part::Stuck(stuck) = part {
-                *stuck = Stuck { text: Written(format!("super({})", stuck.text.0).into()), comparison: None };
+                let stuck = Arc::make_mut(stuck);
+                stuck.text = Written(format!("super({})", stuck.text.0).into());
+                stuck.wrappers.push(Wrapper::Super);
             }
         }
         let limits = term.limits.take();
@@ -206,7 +229,9 @@ impl Engine<'_> {
             Base::Kind(Kind::Top) => {
                 Base::Kind(limits.as_deref().and_then(Limits::domain).unwrap_or(Kind::Top))
             }
-            Base::Kind(kind) if limits.is_some() => Base::Kind(kind),
+            Base::Kind(kind) if limits.is_some() || (self.awaits_data() && term.stuck().next().is_some()) => {
+                Base::Kind(kind)
+            }
             Base::Kind(kind) => Base::Kind(kind.parent()),
         };
         term

@@ -1,0 +1,719 @@
+//! The value that a residual, or a schema that holds residuals, comes to on this data.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use aontu_data::{DataError, Item};
+use aontu_eval::functions::{self, Arguments, Flow, Halt, Operand, Product};
+use aontu_eval::{
+    Arm, Choice, Code, Error, Function, Kind, Limits, Op, Operation, Path, Pattern, Residual, Scalar, Shape,
+    Site, Step, Truth, Value, Waiting,
+};
+use smallvec::SmallVec;
+
+use super::super::{How, Judge};
+use crate::Filling;
+use crate::shared::{Computed, Crumb, Fit, Place, Scope};
+
+/// A result that took more fuel than this is kept, so that no member of a list works it out again.
+const WORTH_KEEPING: u64 = 64;
+/// The fuel for one of the evaluator's units of work.
+const FUEL_PER_WORK: usize = 4;
+
+pub struct Produced<'d> {
+    pub value: Computed<'d>,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Origin {
+    /// A literal, or a bare reference.
+    Written,
+    Computed,
+    Default,
+}
+
+/// The arms that a `match` could take. With no halt there is just one.
+type Selection<'v> = (SmallVec<[&'v Arm; 2]>, Option<Halt>);
+
+/// The subject and the arms, if the value is a `match` that waits.
+#[inline]
+pub fn arms_of(value: &Value) -> Option<(&Residual, &Value, &[Arm])> {
+    let Shape::Waiting(waiting) = &value.shape else { return None };
+    match waiting.residuals.as_slice() {
+        [residual @ Residual { op: Op::Match { subject, arms }, .. }] => Some((residual, subject, arms)),
+        _ => None,
+    }
+}
+
+#[cold]
+fn failure(code: Code, site: Site, detail: impl Into<String>) -> Halt {
+    Halt::Error(Arc::new(Error::new(code, Path::default(), detail).at(site, "")))
+}
+
+#[cold]
+pub fn too_large(error: DataError) -> Halt {
+    failure(Code::DataLimit, Site::NONE, format!("a value that is worked out is past a limit: {error}"))
+}
+
+impl<'j> Judge<'j> {
+    /// The one value that a schema comes to, as generation would give it. `None` if it admits several. Unless
+    /// `is_checked`, that is the first default or computed value, whatever else is said of it.
+    pub fn produce<'d>(
+        &mut self,
+        value: &Value,
+        scope: &Scope<'_, 'd>,
+        is_checked: bool,
+    ) -> Flow<Option<Produced<'d>>> {
+        let written = |value| Produced { value, origin: Origin::Written };
+        let mut source = None;
+        let mut needs_check = value.limits.is_some() || !value.checks.is_empty();
+        let produced = match &value.shape {
+            Shape::Scalar(scalar) => Some(written(Computed::Scalar(scalar.clone()))),
+            Shape::Kind(_) | Shape::Recursion(_) => None,
+            Shape::Absent => return Err(Halt::Absent),
+            Shape::Conflict(error) => return Err(Halt::Error(error.clone())),
+            Shape::Map(_) | Shape::List(_) => {
+                needs_check |= value.summary().hides() && value.summary().waits();
+                self.nested(|judge| judge.produce_members(value, scope, is_checked))?.map(written)
+            }
+            Shape::Choice(choice) => {
+                self.nested(|judge| judge.produce_choice(value, choice, scope, is_checked))?
+            }
+            Shape::Waiting(waiting) if arms_of(value).is_some() => {
+                self.nested(|judge| judge.produce_match(value, waiting, scope, is_checked))?
+            }
+            Shape::Waiting(waiting) => {
+                let is_blank = matches!(waiting.known.shape, Shape::Absent) || waiting.known.is_top();
+                needs_check |= match waiting.residuals.as_slice() {
+                    [only] => !is_blank || matches!(only.op, Op::Meet { .. }),
+                    _ => true,
+                };
+                self.produce_waiting(waiting, &mut source, scope, is_checked)?
+            }
+        };
+        match produced {
+            Some(produced) if is_checked && needs_check => {
+                self.checked(value, produced, source, scope).map(Some)
+            }
+            produced => Ok(produced),
+        }
+    }
+
+    /// Maps and lists that are met with a computed one add their own members to it.
+    fn checked<'d>(
+        &mut self,
+        value: &Value,
+        produced: Produced<'d>,
+        source: Option<usize>,
+        scope: &Scope<'_, 'd>,
+    ) -> Flow<Produced<'d>> {
+        if let (Shape::Waiting(Waiting { residuals, known, .. }), Computed::Scalar(Scalar::Number(number))) =
+            (&value.shape, &produced.value)
+            && let (Shape::Kind(kind), [_], Some(_), []) =
+                (&known.shape, &residuals[..], source, &known.checks[..])
+            && known.link.is_none()
+            && number.value().plain_length() < 40
+            && kind.admits_datum(&aontu_data::Datum::Number(number.value().clone()))
+            && known
+                .limits
+                .as_ref()
+                .is_none_or(|limits| limits.check_number(number.value(), aontu_eval::Leaf::Data).is_ok())
+        {
+            return Ok(produced);
+        }
+        let is_extended = matches!(&value.shape, Shape::Waiting(waiting) if matches!(waiting.known.shape, Shape::Map(_) | Shape::List(_)));
+        let how = How { filling: is_extended.then_some(Filling::Everything), ..How::CONDITION };
+        let extended = self.with_item(&produced.value, |judge, item| {
+            let first_fill = judge.work.fills.len();
+            let fit = match (&value.shape, source) {
+                (Shape::Waiting(waiting), Some(_)) => {
+                    judge.parts(value, waiting, source, &Place::new(item, *scope), how)?
+                }
+                _ => judge.value(value, &Place::new(item, *scope), how)?,
+            };
+            let json = (fit == Fit::Filled).then(|| judge.work.fills.completed(first_fill, item));
+            judge.work.fills.truncate(first_fill);
+            match fit {
+                Fit::Met | Fit::Filled => Ok(json),
+                Fit::Undecided(doubt) => Err(judge.halt(doubt)),
+                Fit::Incomplete | Fit::Conflict => Err(failure(
+                    Code::Constraint,
+                    value.site,
+                    "a value that is worked out breaks its own rule",
+                )),
+            }
+        })?;
+        match extended {
+            Some(json) => Ok(Produced { value: Computed::from_json(json).map_err(too_large)?, ..produced }),
+            None => Ok(produced),
+        }
+    }
+
+    fn produce_members<'d>(
+        &mut self,
+        value: &Value,
+        scope: &Scope<'_, 'd>,
+        is_checked: bool,
+    ) -> Flow<Option<Computed<'d>>> {
+        let frame = self.frame(*scope, Some(value), None);
+        let mut is_open = false;
+        let mut member = |judge: &mut Self, crumb, member: &Value, is_optional: bool| {
+            judge.burn(1)?;
+            if member.marks.any() {
+                return Ok(None);
+            }
+            match judge.produce(member, &frame.scope(Some(crumb)), is_checked) {
+                Ok(Some(Produced { value, origin })) => {
+                    let is_dropped =
+                        is_optional && origin != Origin::Default && value.is_container() && value.len() == 0;
+                    Ok((!is_dropped).then_some(value))
+                }
+                Ok(None) => {
+                    is_open |= !is_optional;
+                    Ok(None)
+                }
+                Err(Halt::Error(error)) if !is_optional || error.code.is_failure() => Err(Halt::Error(error)),
+                Err(Halt::Stuck) if !is_optional => Err(Halt::Stuck),
+                Err(_) => Ok(None),
+            }
+        };
+        let whole = match &value.shape {
+            Shape::Map(map) => {
+                let mut entries = Vec::with_capacity(map.fields.len());
+                for field in map.fields.iter() {
+                    let produced = member(self, Crumb::Key(&field.key), &field.value, field.optional)?;
+                    entries.extend(produced.map(|produced| (field.key.clone(), produced)));
+                }
+                Computed::Map(Rc::new(entries))
+            }
+            Shape::List(list) => {
+                let mut items = Vec::with_capacity(list.items.len());
+                for (index, item) in list.items.iter().enumerate() {
+                    items.extend(member(self, Crumb::Index(index), item, false)?);
+                }
+                Computed::List(Rc::new(items))
+            }
+            _ => return Ok(None),
+        };
+        Ok((!is_open).then_some(whole))
+    }
+
+    /// The strongest default that holds, or else the value on which all the alternatives that hold agree.
+    fn produce_choice<'d>(
+        &mut self,
+        value: &Value,
+        choice: &Choice,
+        scope: &Scope<'_, 'd>,
+        is_checked: bool,
+    ) -> Flow<Option<Produced<'d>>> {
+        let has_failed = |halt: &Halt| match halt {
+            Halt::Error(error) => !error.code.is_failure(),
+            Halt::Absent => true,
+            Halt::Stuck => false,
+        };
+        let mut defaults: SmallVec<[_; 2]> = choice.written().filter(|one| one.rank > 0).collect();
+        defaults.sort_by_key(|one| one.rank);
+        for default in defaults {
+            match self.produce(&default.value, scope, is_checked) {
+                Err(halt) if has_failed(&halt) => {}
+                produced => {
+                    return Ok(produced?.map(|produced| Produced { origin: Origin::Default, ..produced }));
+                }
+            }
+        }
+        let mut agreed: Option<Produced<'d>> = None;
+        for alternative in choice.alternatives.iter().filter(|one| one.rank == 0 || one.implied) {
+            self.burn(1)?;
+            match (self.produce(&alternative.value, scope, is_checked), &agreed) {
+                (Err(halt), _) if has_failed(&halt) => {}
+                (Err(halt), _) => return Err(halt),
+                (Ok(Some(produced)), None) => agreed = Some(produced),
+                (Ok(Some(produced)), Some(first)) if self.are_equal(&first.value, &produced.value)? => {}
+                (Ok(_), _) => return Ok(None),
+            }
+        }
+        agreed.map(Some).ok_or_else(|| failure(Code::Empty, value.site, "no alternative is left"))
+    }
+
+    fn are_equal(&mut self, one: &Computed<'_>, other: &Computed<'_>) -> Flow<bool> {
+        self.with_item(one, |judge, one| judge.with_item(other, |_, other| Ok(one == other)))
+    }
+
+    fn produce_match<'d>(
+        &mut self,
+        value: &Value,
+        waiting: &Waiting,
+        scope: &Scope<'_, 'd>,
+        is_checked: bool,
+    ) -> Flow<Option<Produced<'d>>> {
+        let (results, halt) = match self.select(value, scope) {
+            Err(Halt::Absent) => return self.produce(&waiting.known, scope, is_checked),
+            selection => selection?,
+        };
+        let first = results.first().map(|arm| self.produce(&arm.result, scope, is_checked));
+        let mut produced = match (first, halt) {
+            (Some(produced), None) => produced?,
+            (Some(Ok(Some(first))), Some(halt)) => {
+                for arm in &results[1..] {
+                    match self.produce(&arm.result, scope, is_checked) {
+                        Ok(Some(other)) if self.are_equal(&first.value, &other.value)? => {}
+                        _ => return Err(halt),
+                    }
+                }
+                Some(first)
+            }
+            (_, halt) => return Err(halt.unwrap_or(Halt::Stuck)),
+        };
+        if let Some(produced) = produced.as_mut().filter(|_| results.iter().all(|arm| arm.is_computed)) {
+            produced.origin = produced.origin.max(Origin::Computed);
+        }
+        Ok(produced)
+    }
+
+    #[inline]
+    fn produce_waiting<'d>(
+        &mut self,
+        waiting: &Waiting,
+        source: &mut Option<usize>,
+        scope: &Scope<'_, 'd>,
+        is_checked: bool,
+    ) -> Flow<Option<Produced<'d>>> {
+        let (mut found, mut is_constrained) = (None::<Produced<'d>>, false);
+        for (index, residual) in waiting.residuals.iter().enumerate() {
+            let origin = if residual.is_computed { Origin::Computed } else { Origin::Written };
+            let produced = match &residual.op {
+                Op::Meet { value, .. } => self.produce(value, scope, is_checked),
+                _ => {
+                    self.value_of(residual, scope).map(|value| value.map(|value| Produced { value, origin }))
+                }
+            };
+            match produced {
+                Ok(Some(produced)) if found.as_ref().is_none_or(|found| found.origin < produced.origin) => {
+                    // A container that is met with another may gain members, which the residual has to admit.
+                    let is_final = !matches!(waiting.known.shape, Shape::Map(_) | Shape::List(_))
+                        || residual.seal.is_none();
+                    (found, *source) = (
+                        Some(produced),
+                        Some(index).filter(|_| is_final && !matches!(residual.op, Op::Meet { .. })),
+                    );
+                }
+                Ok(_) => is_constrained = true,
+                Err(Halt::Absent) => {}
+                Err(halt) => return Err(halt),
+            }
+        }
+        match (found, &waiting.known.shape) {
+            (Some(found), _) => Ok(Some(found)),
+            (None, Shape::Absent) if is_constrained => Ok(None),
+            (None, _) => self.produce(&waiting.known, scope, false),
+        }
+    }
+
+    pub(in crate::judge) fn select<'v>(
+        &mut self,
+        value: &'v Value,
+        scope: &Scope<'_, '_>,
+    ) -> Flow<Selection<'v>> {
+        let (residual, subject, arms) = arms_of(value).ok_or(Halt::Stuck)?;
+        let subject = self.operand(subject, scope)?.ok_or(Halt::Stuck)?;
+        self.burn(1 + arms.len() / 16)?;
+        // Most matches are on a word, which need not be written out.
+        let word = match &subject {
+            Computed::Scalar(Scalar::Text(word)) => Some(word.as_str()),
+            _ => subject.item().and_then(|item| item.as_str()),
+        };
+        let mut rest = arms;
+        while let (Some(word), [arm, later @ ..]) = (word, rest) {
+            match arm.pattern.as_deref().map(|pattern| (&pattern.shape, &pattern.checks[..])) {
+                Some((Shape::Scalar(Scalar::Text(wanted)), [])) if wanted != word => rest = later,
+                None | Some((Shape::Scalar(Scalar::Text(_)), [])) => {
+                    return Ok((smallvec::smallvec![arm], None));
+                }
+                Some(_) => break,
+            }
+        }
+        self.with_item(&subject, |judge, item| {
+            let (mut results, mut worst) = (SmallVec::new(), None);
+            let datum = item.datum();
+            for arm in rest {
+                let truth = match arm.pattern.as_deref() {
+                    None => Truth::Met,
+                    Some(Value { shape: Shape::Scalar(wanted), checks, .. }) if checks.is_empty() => {
+                        Truth::of(wanted.equals_datum(&datum))
+                    }
+                    Some(pattern) => judge.condition(pattern, &Place::new(item, *scope))?,
+                };
+                match truth {
+                    Truth::NotMet => {}
+                    Truth::Met => {
+                        results.push(arm);
+                        return Ok((results, worst.map(|doubt| judge.halt(doubt))));
+                    }
+                    Truth::Unknown(doubt) => {
+                        results.push(arm);
+                        worst = worst.max(Some(doubt));
+                    }
+                }
+            }
+            let detail = "the value satisfies none of the patterns, and there is no last resort";
+            Err(worst
+                .map_or_else(|| failure(Code::MatchNone, residual.site, detail), |doubt| judge.halt(doubt)))
+        })
+    }
+
+    /// `None` for one that is not concrete. A conflict in it is a failure of whatever reads it.
+    #[inline]
+    pub(super) fn operand<'d>(&mut self, value: &Value, scope: &Scope<'_, 'd>) -> Flow<Option<Computed<'d>>> {
+        match &value.shape {
+            Shape::Scalar(scalar) if value.checks.is_empty() => {
+                return Ok(Some(Computed::Scalar(scalar.clone())));
+            }
+            Shape::Waiting(Waiting { residuals, known, .. })
+                if let [only @ Residual { op: Op::Read(_) | Op::Call { .. } | Op::Hole { .. }, .. }] =
+                    residuals.as_slice()
+                    && matches!(known.shape, Shape::Absent) =>
+            {
+                return self.value_of(only, scope);
+            }
+            _ => {}
+        }
+        let nearest = self.setting.nearest_frame(value.summary());
+        self.kept(std::ptr::from_ref(value).addr(), nearest, scope, |judge| {
+            match judge.produce(value, scope, true) {
+                Err(Halt::Error(error)) if !error.code.is_failure() => {
+                    Err(failure(Code::FuncArg, value.site, error.detail.clone()))
+                }
+                produced => Ok(produced?.map(|produced| produced.value)),
+            }
+        })
+    }
+
+    /// `None` for a residual that only narrows a value.
+    #[inline]
+    pub(super) fn value_of<'d>(
+        &mut self,
+        residual: &Residual,
+        scope: &Scope<'_, 'd>,
+    ) -> Flow<Option<Computed<'d>>> {
+        if let Op::Read(read) = &residual.op
+            && let Some(scalar) = super::read::sent_scalar(read, scope)
+        {
+            return Ok(Some(Computed::Sent(scalar)));
+        }
+        let is_numeric =
+            matches!(&residual.op, Op::Call { operation, .. } if operation.arithmetic().is_some());
+        if is_numeric && let Some(number) = self.quick_number(residual, scope, false) {
+            return Ok(Some(Computed::Scalar(Scalar::Number(number))));
+        }
+        let nearest = self.setting.nearest_frame(residual.summary());
+        self.kept(std::ptr::from_ref(residual).addr(), nearest, scope, |judge| {
+            judge.burn(1)?;
+            judge.nested(|judge| judge.evaluate(residual, scope))
+        })
+    }
+
+    #[inline]
+    fn kept<'d>(
+        &mut self,
+        address: usize,
+        nearest: Option<aontu_eval::FrameRead>,
+        scope: &Scope<'_, 'd>,
+        work_out: impl FnOnce(&mut Self) -> Flow<Option<Computed<'d>>>,
+    ) -> Flow<Option<Computed<'d>>> {
+        let Some((frame, visit)) = scope.fixing(nearest) else { return work_out(self) };
+        let is_repeated = match frame.kept.borrow().get(&address) {
+            Some((at, Some(result))) if *at == visit => return result.clone(),
+            kept => kept.is_some_and(|(at, _)| *at == visit),
+        };
+        let before = self.work.trials.fuel_used;
+        let result = work_out(self);
+        if self.work.trials.fuel_used - before > WORTH_KEEPING {
+            let kept = match &result {
+                Ok(Some(value)) if value.is_container() && !is_repeated => None,
+                Ok(Some(value)) => value.to_owned().ok().map(|value| Ok(Some(value))),
+                Ok(None) => Some(Ok(None)),
+                Err(halt) => Some(Err(halt.clone())),
+            };
+            frame.kept.borrow_mut().insert(address, (visit, kept));
+        }
+        result
+    }
+
+    fn evaluate<'d>(&mut self, residual: &Residual, scope: &Scope<'_, 'd>) -> Flow<Option<Computed<'d>>> {
+        let absent = |is_forgiving: bool| if is_forgiving { Halt::Absent } else { Halt::Stuck };
+        Ok(Some(match &residual.op {
+            Op::Read(read) => self.read(read, scope)?.ok_or(absent(read.is_forgiving))?,
+            Op::Hole { up } => scope.up(*up).ok().and_then(|scope| scope.hole).ok_or(Halt::Stuck)?.clone(),
+            Op::Key { up } => match scope.up(*up).map(|scope| scope.key) {
+                Ok(Some(Crumb::Key(key))) => Computed::text(key),
+                Ok(Some(Crumb::Index(index))) => Computed::text(itoa::Buffer::new().format(index)),
+                Ok(None) => return Err(Halt::Stuck),
+                Err(above) => Computed::text(
+                    self.setting.path.steps().iter().nth_back(above).map(Step::key).unwrap_or_default(),
+                ),
+            },
+            Op::Member { of, steps, is_forgiving } => {
+                let whole = self.operand(of, scope)?.ok_or(Halt::Stuck)?;
+                self.descend(whole, steps)?.ok_or(absent(*is_forgiving))?
+            }
+            Op::Call { .. } if let Some((function, _)) = residual.atom() => {
+                // An atom is worked out here only to see whether it is absent.
+                return match residual.summary().forgives().then(|| self.atom(function, residual, scope)) {
+                    Some(Err(Halt::Absent)) => Err(Halt::Absent),
+                    _ => Ok(None),
+                };
+            }
+            Op::Call {
+                operation: Operation::Function(Function::Sum | Function::Least | Function::Greatest),
+                ..
+            } if let Some(number) = self.quick_number(residual, scope, true) => {
+                Computed::Scalar(Scalar::Number(number))
+            }
+            Op::Call { operation, operands, .. } => self.call(*operation, operands, residual, scope)?,
+            Op::Generator { .. } => return self.generate(residual, scope),
+            Op::Open => return Err(Halt::Stuck),
+            Op::Check { .. } | Op::Match { .. } | Op::Itself(_) | Op::Meet { .. } | Op::Super(_) => {
+                return Ok(None);
+            }
+        }))
+    }
+
+    #[inline]
+    fn call<'d>(
+        &mut self,
+        operation: Operation,
+        operands: &[Arc<Value>],
+        residual: &Residual,
+        scope: &Scope<'_, 'd>,
+    ) -> Flow<Computed<'d>> {
+        Ok(match functions::compute(operation, &mut self.arguments(operands, residual, scope)?) {
+            Ok(Product::Scalar(scalar)) => Computed::Scalar(scalar),
+            Ok(Product::Members(members)) => Computed::List(Rc::new(members)),
+            Ok(Product::Texts(texts)) => {
+                self.burn(texts.len())?;
+                Computed::List(Rc::new(texts.into_iter().map(Computed::text).collect()))
+            }
+            Ok(Product::Record(fields)) => Computed::Map(Rc::new(
+                fields.into_iter().map(|(key, text)| (key.into(), Computed::text(text))).collect(),
+            )),
+            // Every operand is known, so nothing more is to come.
+            Err(Halt::Stuck) => {
+                return Err(failure(Code::FuncArg, residual.site, "these operands cannot be added"));
+            }
+            Err(halt) => return Err(halt),
+        })
+    }
+
+    #[inline]
+    pub(super) fn atom(
+        &mut self,
+        function: Function,
+        residual: &Residual,
+        scope: &Scope<'_, '_>,
+    ) -> Flow<Limits> {
+        let operands = residual.atom().map_or(&[][..], |(_, operands)| operands);
+        if let (Function::Length, [count]) = (function, operands) {
+            let count = self.count(count, residual.site, scope)?;
+            return Ok(Limits { length: Some((count, residual.site)), ..Limits::default() });
+        }
+        let limits = functions::atom(function, &mut self.arguments(operands, residual, scope)?)?;
+        if let Some((pattern, _)) = limits.patterns.first() {
+            self.work.pattern = Some(pattern.clone());
+        }
+        Ok(limits)
+    }
+
+    /// A number, or a constraint on one, as limits on a count.
+    pub(super) fn count(
+        &mut self,
+        mut value: &Value,
+        site: Site,
+        scope: &Scope<'_, '_>,
+    ) -> Flow<Arc<Limits>> {
+        let not_a_count =
+            || failure(Code::InvalidArg, site, "a count is a whole number or a constraint on one");
+        let mut parts: SmallVec<[Limits; 1]> = SmallVec::new();
+        match self.operand(value, scope)?.map(|count| count.operand()) {
+            Some(Operand::Scalar(Scalar::Number(number))) => parts.push(Limits::exactly(number, site)),
+            Some(_) => return Err(not_a_count()),
+            None => {
+                (value, _) = self.settled(value, scope)?;
+                if let Shape::Waiting(waiting) = &value.shape {
+                    for residual in &waiting.residuals {
+                        match self.atom(residual.atom().ok_or_else(not_a_count)?.0, residual, scope) {
+                            Err(Halt::Absent) => {}
+                            limits => parts.push(limits?),
+                        }
+                    }
+                    value = &waiting.known;
+                }
+                let is_numeric = match value.shape {
+                    Shape::Kind(kind) => kind.covers(Kind::Integer) && value.checks.is_empty(),
+                    ref shape => matches!(shape, Shape::Absent),
+                };
+                if !is_numeric {
+                    return Err(not_a_count());
+                }
+                parts.extend(value.limits.as_deref().cloned());
+            }
+        }
+        functions::count(&parts, site).map(Arc::new).ok_or_else(not_a_count)
+    }
+
+    /// The result that the matches at this place take, and whether one of them gave it its value.
+    pub(in crate::judge) fn settled<'v>(
+        &mut self,
+        mut value: &'v Value,
+        scope: &Scope<'_, '_>,
+    ) -> Flow<(&'v Value, Origin)> {
+        let mut origin = Origin::Written;
+        while let (Some(_), Shape::Waiting(waiting)) = (arms_of(value), &value.shape) {
+            value = match self.select(value, scope) {
+                Ok((arms, None)) => {
+                    origin = if arms[0].is_computed { Origin::Computed } else { origin };
+                    &arms[0].result
+                }
+                Err(Halt::Absent) => &waiting.known,
+                Ok((_, Some(halt))) | Err(halt) => return Err(halt),
+            };
+        }
+        Ok((value, origin))
+    }
+
+    /// Every operand is worked out first, so that their order does not decide which halt counts.
+    #[inline]
+    pub(super) fn arguments<'a, 'd>(
+        &'a mut self,
+        operands: &'a [Arc<Value>],
+        residual: &'a Residual,
+        scope: &Scope<'_, 'd>,
+    ) -> Flow<Operands<'a, 'j, 'd>> {
+        let (mut values, mut worst) = (SmallVec::new(), None);
+        for operand in operands {
+            match self.operand(operand, scope) {
+                Ok(value) => values.push(value),
+                Err(halt @ Halt::Error(_)) => return Err(halt),
+                Err(Halt::Absent) => worst = worst.or(Some(Halt::Absent)),
+                Err(Halt::Stuck) => worst = Some(Halt::Stuck),
+            }
+        }
+        worst.map_or(Ok(Operands { judge: self, operands, residual, values }), Err)
+    }
+
+    /// Runs on the value as data, which is written out if it is not yet.
+    #[inline]
+    pub(in crate::judge) fn with_item<T>(
+        &mut self,
+        value: &Computed<'_>,
+        run: impl FnOnce(&mut Self, Item<'_>) -> Flow<T>,
+    ) -> Flow<T> {
+        if let Some(item) = value.item() {
+            return self.on_document(item, run);
+        }
+        let mut document = self.work.spare.pop().unwrap_or_default();
+        document.json.clear();
+        value.write_json(&mut document.json);
+        let result = self.burn(document.json.len() / 16).and_then(|()| {
+            let item = document.read().map_err(too_large)?;
+            self.on_document(item, run)
+        });
+        self.work.spare.push(document);
+        result
+    }
+
+    #[inline]
+    fn on_document<T>(&mut self, item: Item<'_>, run: impl FnOnce(&mut Self, Item<'_>) -> T) -> T {
+        let outer = self.work.trials.enter(item);
+        let result = run(self, item);
+        self.work.trials.leave(outer);
+        result
+    }
+
+    #[inline]
+    pub(in crate::judge) fn burn(&mut self, fuel: usize) -> Flow<()> {
+        self.work.trials.fuel_used += fuel as u64;
+        if self.work.trials.is_out_of_fuel() {
+            return Err(Halt::Error(super::super::out_of_fuel()));
+        }
+        Ok(())
+    }
+}
+
+pub struct Operands<'a, 'j, 'd> {
+    judge: &'a mut Judge<'j>,
+    operands: &'a [Arc<Value>],
+    residual: &'a Residual,
+    values: SmallVec<[Option<Computed<'d>>; 2]>,
+}
+
+impl<'d> Arguments for Operands<'_, '_, 'd> {
+    type Member = Computed<'d>;
+
+    fn count(&self) -> usize {
+        self.values.len()
+    }
+
+    fn site(&self) -> Site {
+        self.residual.site
+    }
+
+    #[inline]
+    fn argument(&mut self, index: usize) -> Flow<Operand<Computed<'d>>> {
+        Ok(self
+            .values
+            .get(index)
+            .and_then(Option::as_ref)
+            .map_or(Operand::Open(Kind::Top), Computed::operand))
+    }
+
+    #[inline]
+    fn operand(&mut self, member: &Computed<'d>) -> Flow<Operand<Computed<'d>>> {
+        let operand = member.operand();
+        if let Operand::Scalar(Scalar::Text(text)) = &operand {
+            self.judge.burn(text.len() / 64)?;
+        }
+        Ok(operand)
+    }
+
+    fn members(&mut self, container: &Computed<'d>) -> Flow<Vec<Computed<'d>>> {
+        self.judge.burn(container.len())?;
+        Ok(container.members())
+    }
+
+    #[inline]
+    fn member_at(&mut self, container: &Computed<'d>, step: &Step) -> Flow<Option<Computed<'d>>> {
+        self.judge.burn(container.len() / 8)?;
+        Ok(container.member(step))
+    }
+
+    fn counts(&mut self, _: usize) -> Flow<Arc<Limits>> {
+        Err(Halt::Stuck)
+    }
+
+    fn pattern(&mut self, index: usize) -> Option<Pattern> {
+        match self.operands.get(index)?.limits.as_ref()?.patterns.as_slice() {
+            [(pattern, _)] => Some(pattern.clone()),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn spend(&mut self, work: usize) -> Flow<()> {
+        self.judge.burn(work.saturating_mul(FUEL_PER_WORK))
+    }
+
+    fn work_left(&self) -> usize {
+        self.judge.work.trials.fuel_left() / FUEL_PER_WORK
+    }
+
+    fn error(&self, code: Code, argument: Option<usize>, detail: String) -> Error {
+        let site = argument.and_then(|index| self.operands.get(index)).map(|operand| operand.site);
+        Error::new(code, Path::default(), detail).at(site.unwrap_or(self.residual.site), "")
+    }
+
+    fn compiled(&self, source: &str) -> Option<Pattern> {
+        let own = if let Op::Call { pattern, .. } = &self.residual.op { pattern.as_ref() } else { None };
+        own.or(self.judge.work.pattern.as_ref()).filter(|pattern| pattern.source() == source).cloned()
+    }
+}
