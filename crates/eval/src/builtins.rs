@@ -85,6 +85,14 @@ builtins! {
     Keys "keys" "(condition)" 1 1 [Condition] "Maps whose every key meets the condition."
     Members "members" "(key, condition)" 2 2 [Condition] "Containers whose members meet the condition wherever their key or index meets `key`."
     Rest "rest" "(condition, key, ...)" 1 _ [Condition] "Containers whose members meet the condition wherever their key or index meets no `key`."
+    Among "among" "(list, ...)" 1 _ [Value] "Values that equal a member of one of the lists."
+    Said "said" "()" 0 0 [] "Strings and numbers that the user wrote in this conversation."
+    Session "session" "(key, ...)" 1 _ [Value] "That field of the session."
+    Argument "argument" "(key?, ...)" 0 _ [Value] "In a policy: that part of the completed call's arguments."
+    Result "result" "(key?, ...)" 0 _ [Value] "In on_result: that part of the tool's result."
+    Recall "recall" "(memory, key?, ...)" 1 _ [Value] "In a policy: a flag, a set's members, a total, or a table's value under the key."
+    Now "now" "()" 0 0 [] "The Unix time of the call, in seconds."
+    Cwd "cwd" "()" 0 0 [] "The working directory that the host reports, or else the session's cwd."
     Pack "pack" "(data, template)" 2 2 [Value Template] "A map with an instance of the template for each key, or each string, of the data."
     Each "each" "(data, template)" 2 2 [Value Template] "A list with an instance of the template for each member."
     Filter "filter" "(data, condition)" 2 2 [Value Template] "The members that already satisfy the condition."
@@ -99,6 +107,8 @@ builtins! {
     Sum "sum" "(data)" 1 1 [Value] "The members added up."
     Least "least" "(data)" 1 1 [Value] "The smallest member."
     Greatest "greatest" "(data)" 1 1 [Value] "The largest member."
+    Count "count" "(data)" 1 1 [Value] "The number of members."
+    Names "names" "(map)" 1 1 [Value] "The keys of a map, as a list."
     Pick "pick" "(data, key)" 2 2 [Value] "A list of one field, or index, of every member."
     Sort "sort" "(data, key?, direction?)" 1 3 [Value] "The members in order, by a field if one is named; asc or desc."
     Join "join" "(data, separator?)" 1 2 [Value] "The members as one string."
@@ -110,6 +120,8 @@ builtins! {
     Split "split" "(text, separator)" 2 2 [Value] "The fields between separators, which are text or re()."
     Translate "translate" "(text, from, to?)" 2 3 [Value] "Maps or deletes characters; a-z is a range."
     Nom "nom" "(name, style?, acronyms?)" 1 3 [Value] "The name in one style, such as snake or camel, or a map of all nine."
+    Urls "urls" "(text)" 1 1 [Value] "The links in free text, each as it is written. A bare name.tld counts."
+    Seconds "seconds" "(text)" 1 1 [Value] "The Unix time of an ISO date or date-time, in UTC if it names no zone."
     Path "path" "(address?)" 0 1 [Value] "An address, not its target; with no argument, the kind of addresses."
     Refer "refer" "(target?)" 0 1 [Condition] "An address that exists. The argument is met into what it names."
     Rel "rel" "(target?)" 0 1 [Condition] "refer() for one address or a container of them; the field's key names the relation."
@@ -141,7 +153,7 @@ impl Function {
         &BUILTINS[self as usize]
     }
 
-    pub(crate) fn mode(self, argument: usize) -> Mode {
+    pub fn mode(self, argument: usize) -> Mode {
         let modes = self.builtin().modes;
         modes.get(argument).or(modes.last()).copied().unwrap_or(Mode::Value)
     }
@@ -171,12 +183,35 @@ impl Function {
         matches!(self, Must | Nof | When | Contains | Keys | Members | Rest)
     }
 
+    /// An atom that stays a residual: it is judged on data, with what a door supplies.
+    #[inline]
+    pub fn is_test(self) -> bool {
+        matches!(self, Function::Among | Function::Said)
+    }
+
+    /// It admits or refuses a value, and never supplies one.
+    pub fn is_atom(self) -> bool {
+        self.is_limit() || self.is_check() || self.is_test()
+    }
+
+    /// Its value waits until a door supplies it.
+    #[inline]
+    pub fn is_input(self) -> bool {
+        self.is_private() || matches!(self, Function::Argument | Function::Now)
+    }
+
+    /// An input that no finding may show, nor anything that is worked out from it.
+    #[inline]
+    pub fn is_private(self) -> bool {
+        matches!(self, Function::Session | Function::Result | Function::Recall | Function::Cwd)
+    }
+
     pub(crate) fn is_link(self) -> bool {
         matches!(self, Function::Refer | Function::Rel | Function::Acyclic | Function::Inverse)
     }
 
     /// It computes a value from its arguments, where the others constrain, wrap or link one.
     pub(crate) fn computes(self) -> bool {
-        !(self.is_limit() || self.is_check() || self.is_link() || self.mode(0) == Mode::Wrapped)
+        !(self.is_atom() || self.is_link() || self.mode(0) == Mode::Wrapped)
     }
 }

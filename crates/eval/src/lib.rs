@@ -32,6 +32,7 @@ pub use scalar::{
     Arithmetic, Kind, Leaf, Number, Pattern, Scalar, StringFormat, Text, TextQuery, TextSearch,
 };
 pub use source::{LoadError, Loader, Location, NoIncludes, Site, Source, SourceFile, Sources};
+pub use text::unix_time;
 pub use value::{
     Alternative, Arm, Bound, Breach, Check, Choice, Deprecation, Field, FrameRead, Generator, Layout, Limits,
     Link, List, Map, Marks, Notes, Op, OwnDefault, Read, Recursion, Residual, Rule, Shape, Style, Summary,

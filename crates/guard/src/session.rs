@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use aontu_data::{DataError, DataErrorKind, Format, Item, Kind, Tape, write_json_string};
 use aontu_eval::Text;
+use aontu_vet::Document;
 
 /// A JSON object. The default is the empty one, which has no role and no identity.
 #[derive(Clone, Default)]
@@ -12,6 +13,7 @@ pub struct Session {
     role: Option<String>,
     /// Each field and its value as JSON, in code-point order.
     fields: Vec<(String, String)>,
+    document: Document,
     /// The fields that were first asked for, and their key.
     pub(crate) principal_key: OnceLock<(Vec<Text>, u128)>,
 }
@@ -40,7 +42,17 @@ impl Session {
             object.entries().map(|(name, value)| (name.to_owned(), value.to_json())).collect();
         fields.sort_unstable();
         let role = object.get("role").and_then(|role| role.as_str()).map(String::from);
-        Ok(Session { role, fields, principal_key: OnceLock::new() })
+        let document = Document::new(object.to_json()).map_err(|_| SessionError::NotAnObject)?;
+        Ok(Session { role, fields, document, principal_key: OnceLock::new() })
+    }
+
+    /// What `session()` reads.
+    pub fn item(&self) -> Option<Item<'_>> {
+        self.document.root()
+    }
+
+    pub fn into_document(self) -> Document {
+        self.document
     }
 
     /// The `role` field, if it is a string.

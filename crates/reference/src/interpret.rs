@@ -192,6 +192,12 @@ impl Env<'_> {
             fared = fared.min(answer);
             completed.extend(value.clone().map(|value| (key.to_string(), value)));
             match (presence, &schema.base, value) {
+                // With its value gone, it is still a constraint.
+                (Presence::Hidden, Base::Value(expr), _)
+                    if env.value(expr) == Err(Lack::Absent) && !env.vanishes(schema) =>
+                {
+                    _ = seen.insert(key.to_string(), Err(Lack::Failed))
+                }
                 (Presence::Hidden, Base::Value(expr), _) => _ = seen.insert(key.to_string(), env.value(expr)),
                 (.., Some(value)) => _ = seen.insert(key.to_string(), Ok(value)),
                 _ => {}
@@ -227,7 +233,14 @@ impl Env<'_> {
             Err(lack) => (lack.into(), None),
         };
         match &schema.base {
+            // Under `maybe()`, whether the key is asked for depends on what has no value.
+            _ if !self.fills && !is_optional && schema.to_string().contains("maybe(") => {
+                self.doubt(schema).map_or(left_out, |doubt| (doubt, None))
+            }
             _ if !self.fills => left_out,
+            Base::Union { default: Some(_), .. } if self.doubt(schema) == Some(Answer::Failed) => {
+                (Answer::Failed, None)
+            }
             Base::Union { default: Some(default), .. } => match fill(default) {
                 (Answer::NotMet | Answer::Unsent, _) => left_out,
                 outcome => outcome,
@@ -253,6 +266,25 @@ impl Env<'_> {
             },
             _ => left_out,
         }
+    }
+
+    /// Why its value, or the result that one of its matches picks, is not known.
+    fn doubt(&self, schema: &Schema) -> Option<Answer> {
+        let of_match = |arms: &Match<Schema>| match self.results(arms) {
+            Ok((results, None)) => self.doubt(results[0]),
+            Ok((_, doubt)) => doubt,
+            Err(lack) => Some(lack.into()),
+        };
+        let own = match &schema.base {
+            Base::Value(expr) => self.value(expr).err().map(Answer::from),
+            Base::Match(arms) => of_match(arms),
+            _ => None,
+        };
+        let matches = schema
+            .atoms
+            .iter()
+            .filter_map(|atom| if let Atom::Match(arms) = atom { of_match(arms) } else { None });
+        matches.chain(own).min().filter(|answer| !is_known(*answer))
     }
 
     /// Whether all that it says is under a `maybe()` that finds nothing.

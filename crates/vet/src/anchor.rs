@@ -8,10 +8,10 @@ use aontu_eval::{Choice, Code, Error, Layout, Model, Path, Schema, Shape, Site, 
 use foldhash::HashSet;
 
 use crate::compiled::Program;
-use crate::judge::{How, Judge, Judged, Log, meets};
+use crate::judge::{How, Judge, Judged, Log, meets, telling_message};
 use crate::report::excerpt;
-use crate::shared::{Fit, Frame, Place, Scope, Setting, Workspace};
-use crate::{Filling, Finding, FindingSite, Options, Origin, Outcome, Role, Severity, Verdict};
+use crate::shared::{Document, Fit, Place, Scope, Setting, Workspace};
+use crate::{Filling, Finding, FindingSite, Inputs, Options, Origin, Outcome, Role, Severity, Verdict};
 
 #[derive(Debug)]
 pub struct Anchor {
@@ -32,18 +32,28 @@ pub struct Request<'s> {
     pub options: &'s Options,
     pub origin: Origin<'s>,
     pub max_findings: usize,
+    pub inputs: Option<&'s Inputs<'s>>,
+    /// All that is supplied where there are no `inputs`.
+    pub session: Option<&'s Document>,
+}
+
+impl<'s> Request<'s> {
+    #[inline]
+    fn inputs(&self) -> Inputs<'s> {
+        self.inputs
+            .map_or(Inputs { session: self.session.and_then(Document::root), ..Inputs::NONE }, |all| *all)
+    }
 }
 
 impl Anchor {
     pub fn new(model: &Model, path: Path, value: Arc<Value>, options: &Options) -> Anchor {
-        let compiled = model.schema(&path).map_err(Box::new).map(|schema| {
+        let schema =
+            model.schema(&path).and_then(|schema| telling_message(&schema, &path).map_or(Ok(schema), Err));
+        let compiled = schema.map_err(Box::new).map(|schema| {
             let setting = Setting {
-                path: path.clone(),
                 filling: options.filling,
-                schema_work: model.work(),
-                residuals: schema.residuals,
-                recursion_reads_frames: schema.recursion_reads_frames(),
                 reads_data: !Arc::ptr_eq(&schema.root, &value),
+                ..Setting::of(&schema, model, path.clone())
             };
             let program = Program::new(&schema.root, options.closed, setting);
             (schema, program)
@@ -76,7 +86,7 @@ impl Anchor {
         let is_accepted = self.compiled.as_ref().is_ok_and(|(schema, program)| {
             work.reset(item, &program.setting);
             if program.setting.reads_data {
-                accepts_with_frames(schema, program, item, work)
+                accepts_with_frames(schema, program, item, &request.inputs(), work)
             } else {
                 program.accepts(item, &Scope::default(), work)
             }
@@ -117,7 +127,7 @@ impl Anchor {
 
     #[inline(never)]
     pub fn judge<'a>(&'a self, item: Item<'a>, request: Request<'_>, work: &'a mut Workspace) -> Outcome<'a> {
-        let Request { model, options, origin, max_findings } = request;
+        let (Request { model, options, origin, max_findings, .. }, inputs) = (request, &request.inputs());
         let (schema, setting) = match &self.compiled {
             Ok((schema, program)) => (schema, &program.setting),
             Err(error) => return self.unjudged(error, model),
@@ -128,7 +138,7 @@ impl Anchor {
             .zip(&self.standing)
             .for_each(|(site, finding)| log.push_standing(*site, finding));
         let how = How { filling: Some(options.filling), sealed: options.closed, quiet: false };
-        let (mut judged, mut log) = judge(&schema.root, item, how, setting, work, log);
+        let (mut judged, mut log) = judge(&schema.root, item, how, setting, inputs, work, log);
         if matches!(judged, Ok(Fit::Met | Fit::Filled)) && work.has_assumed {
             let (json, mut tape) = (work.fills.completed(0, item), Tape::default());
             let as_it_stands = Setting { filling: Filling::Nothing, ..setting.clone() };
@@ -137,11 +147,22 @@ impl Anchor {
                     How { filling: Some(Filling::Nothing), ..how },
                     Log::new(model.sources(), &self.name, origin, max_findings),
                 );
-                let (fit, again) =
-                    judge(&schema.root, completed, how, &as_it_stands, &mut Workspace::default(), again);
+                let (fit, again) = judge(
+                    &schema.root,
+                    completed,
+                    how,
+                    &as_it_stands,
+                    inputs,
+                    &mut Workspace::default(),
+                    again,
+                );
                 if !matches!(fit, Ok(Fit::Met)) {
                     (judged, log) = (fit, again);
                     log.0.iter_mut().for_each(|finding| finding.sites.retain(|site| site.role != Role::Data));
+                    log.0
+                        .iter_mut()
+                        .filter(|_| setting.holds_private)
+                        .for_each(|finding| finding.actual = None);
                 }
             }
         }
@@ -174,22 +195,29 @@ impl Anchor {
 }
 
 #[inline(never)]
-fn accepts_with_frames(schema: &Schema, program: &Program, item: Item<'_>, work: &mut Workspace) -> bool {
-    let frame = Frame::new(Scope::default(), Some(&schema.root), Some(item), 0);
+fn accepts_with_frames(
+    schema: &Schema,
+    program: &Program,
+    item: Item<'_>,
+    inputs: &Inputs<'_>,
+    work: &mut Workspace,
+) -> bool {
+    let frame = work.first_frame(Some(&schema.root), Some(item), inputs, &program.setting);
     program.accepts(item, &frame.scope(None), work) && !work.has_assumed
 }
 
 /// The fit, the findings, and whether there were more.
-fn judge(
+pub fn judge(
     value: &Value,
     item: Item<'_>,
     how: How,
     setting: &Setting,
+    inputs: &Inputs<'_>,
     work: &mut Workspace,
     log: Log<'_>,
 ) -> (Judged, (Vec<Finding>, bool)) {
     work.reset(item, setting);
-    let frame = Frame::new(Scope::default(), Some(value), Some(item), 0);
+    let frame = work.first_frame(how.filling.map(|_| value), Some(item), inputs, setting);
     let mut judge = Judge::new(work, setting, Some(log));
     let fit = judge.value(value, &Place::new(item, frame.scope(None)), how);
     (fit, judge.into_log().map(|log| log.finish(item.source())).unwrap_or_default())

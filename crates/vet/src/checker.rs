@@ -8,8 +8,8 @@ use aontu_eval::{Code, Field, Model, Path, Shape, Step, Value};
 use crate::anchor::{Anchor, Request};
 use crate::judge::{data_site, unknown_name};
 use crate::report::excerpt;
-use crate::shared::{Crumb, Keys, Workspace};
-use crate::{Finding, FindingSite, Outcome, Position, Role, Verdict};
+use crate::shared::{Crumb, Document, Keys, Workspace};
+use crate::{Finding, FindingSite, Inputs, Outcome, Position, Role, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Options {
@@ -47,7 +47,7 @@ pub struct Origin<'o> {
 #[derive(Debug, Default)]
 pub struct Scratch {
     tape: Tape,
-    work: Workspace,
+    pub(crate) work: Workspace,
 }
 
 /// Cheap to make: each anchor is compiled when data first meets it.
@@ -62,6 +62,7 @@ pub struct Checker {
     names: Keys<usize>,
     /// One for each child under `by`, and otherwise just one.
     anchors: Vec<OnceLock<Box<Anchor>>>,
+    session: Option<Document>,
 }
 
 impl Default for Options {
@@ -124,7 +125,12 @@ impl Checker {
         }
         let names = children.iter().map(|field| &field.key).zip(0..).collect();
         let anchors = std::iter::repeat_with(OnceLock::new).take(children.len().max(1)).collect();
-        Ok(Checker { model, options, path: anchor, value, children, names, anchors })
+        Ok(Checker { model, options, path: anchor, value, children, names, anchors, session: None })
+    }
+
+    /// Gives `session()` and `cwd()` their values.
+    pub fn with_session(self, session: Document) -> Checker {
+        Checker { session: Some(session), ..self }
     }
 
     pub fn model(&self) -> &Arc<Model> {
@@ -206,6 +212,18 @@ impl Checker {
         self.dispatch(item, self.request(origin), &mut scratch.work)
     }
 
+    /// `check_item`, with what a door supplies.
+    #[inline]
+    pub fn check_with<'a>(
+        &'a self,
+        item: Item<'a>,
+        inputs: &Inputs<'_>,
+        origin: Origin<'_>,
+        scratch: &'a mut Scratch,
+    ) -> Outcome<'a> {
+        self.dispatch(item, Request { inputs: Some(inputs), ..self.request(origin) }, &mut scratch.work)
+    }
+
     /// The same answer as `check_item`, from the judge alone.
     pub fn judge_item<'a>(
         &'a self,
@@ -226,6 +244,8 @@ impl Checker {
             options: &self.options,
             origin,
             max_findings: self.options.max_findings,
+            inputs: None,
+            session: self.session.as_ref(),
         }
     }
 

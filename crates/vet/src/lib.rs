@@ -26,9 +26,11 @@
 mod absence;
 mod anchor;
 mod checker;
+mod clause;
 mod compiled;
 mod coverage;
 mod data_format;
+mod inputs;
 mod judge;
 mod language;
 mod outcome;
@@ -38,9 +40,12 @@ mod stream;
 
 pub use absence::{Absence, absences, breaks_its_own_default};
 pub use checker::{Checker, Filling, Options, Origin, Scratch};
+pub use clause::{Clause, Given, Worked};
 pub use coverage::{Coverage, CoverageReport};
 pub use data_format::DataFormat;
-pub use judge::{may_admit, meets};
+pub use inputs::{Inputs, Memory, Recalled, memory_key};
+pub use judge::{may_admit, meets, memory_name};
 pub use outcome::{Outcome, Verdict};
 pub use report::{Finding, FindingSite, Position, Records, Report, Role, Severity, write_line};
+pub use shared::Document;
 pub use stream::Stream;

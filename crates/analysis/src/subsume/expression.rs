@@ -1,15 +1,9 @@
 //! What can be read off the text of an expression that waits for data.
 
-use aontu_eval::{Shape, Step, Value, deeper};
+use aontu_eval::{Function, Shape, Step, Value, deeper};
 use aontu_syntax::ast::{Entry, Expr, ExprKind, Item, Origin};
 
 use crate::assignment::WRAPPERS;
-
-/// These admit or refuse a value, and never supply one.
-const ATOMS: [&str; 17] = [
-    "min", "max", "above", "below", "neq", "re", "length", "unique", "must", "multiple", "nof", "when",
-    "format", "contains", "keys", "members", "rest",
-];
 
 /// These evaluate an argument for each member, and so at a level that the text does not show.
 const PER_MEMBER: [&str; 7] = ["pack", "each", "filter", "emit", "contains", "members", "rest"];
@@ -53,7 +47,7 @@ fn only_copies(expression: &Expr<'_>, depth: usize) -> bool {
 
 fn is_atom(expression: &Expr<'_>) -> bool {
     match &expression.kind {
-        ExprKind::Call(name, _) => ATOMS.contains(&name.text.as_ref()),
+        ExprKind::Call(name, _) => Function::named(&name.text).is_some_and(Function::is_atom),
         _ => false,
     }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use super::bind::View;
 use super::store::Slot;
 use super::term::Base;
 use super::{Conjunct, Engine, Flags, Role, Scope, Source, VertexId};
 use crate::builtins::Mode;
 use crate::program::ExprId;
-use crate::{Function, Value};
+use crate::{Function, Path, Value};
 
 impl Engine<'_> {
     /// The anchor's copy, met with data that is language text.
@@ -17,8 +18,8 @@ impl Engine<'_> {
 
     /// The anchor's value for inert data that is yet to come, the targets of its recursive uses, and the number
     /// of its residuals.
-    pub fn schema(&mut self, anchor: VertexId) -> (Arc<Value>, Vec<Arc<Value>>, usize) {
-        self.store.residuals = Some(Default::default());
+    pub fn schema(&mut self, anchor: VertexId, is_partial: bool) -> (Arc<Value>, Vec<Arc<Value>>, usize) {
+        self.store.residuals.insert(Default::default()).is_partial = is_partial;
         let copy = self.copy_anchor(anchor, self.store.vertex(anchor).conjuncts.clone());
         let root = self.freeze(copy);
         // Breadth first, so that each unfolding stands as near to the anchor as it can.
@@ -29,6 +30,19 @@ impl Engine<'_> {
         }
         let targets = self.tie_recursions(Engine::freeze);
         (root, targets, self.store.residuals.as_ref().map_or(0, |residuals| residuals.count))
+    }
+
+    /// `vertex_at`, where a map's template stands in for a member that is not written.
+    pub fn vertex_or_instance_at(&mut self, path: &Path) -> Option<VertexId> {
+        let root = self.store.root;
+        path.steps().iter().try_fold(root, |vertex, step| {
+            self.step(vertex, step, root).ok().or_else(|| {
+                let view = self.view(vertex)?;
+                let View::Container(bound) = view.as_ref() else { return None };
+                let templates = bound.templates.iter().cloned().collect();
+                Some(self.store.add_child(vertex, step.clone(), Role::Place, templates))
+            })
+        })
     }
 
     fn copy_anchor(&mut self, anchor: VertexId, conjuncts: impl IntoIterator<Item = Conjunct>) -> VertexId {

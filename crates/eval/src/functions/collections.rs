@@ -1,4 +1,4 @@
-//! Functions that read a whole collection: `sum`, `least`, `greatest`, `pick`, `sort` and `join`.
+//! Functions that read a whole collection: `sum`, `least`, `greatest`, `count`, `names`, `pick`, `sort` and `join`.
 
 use super::{Arguments, Call, Flow, Halt, Operand, Product, collection};
 use crate::{Arithmetic, Code, Function, Kind, Number, Scalar, Step};
@@ -58,6 +58,20 @@ impl<A: Arguments> Call<'_, A> {
         match result {
             Some(number) => Ok(Product::Scalar(Scalar::Number(number))),
             None => self.refuse(Code::AggregateEmpty, format!("{}() needs at least one member", self.name())),
+        }
+    }
+
+    pub(super) fn count(&mut self) -> Flow<Product<A::Member>> {
+        let count = self.members(Function::Count)?.len();
+        Ok(Product::Scalar(Scalar::Number(Number::integer(count as i64))))
+    }
+
+    pub(super) fn names(&mut self) -> Flow<Product<A::Member>> {
+        match collection(Function::Names, self.arguments)? {
+            (Kind::Map, map) => {
+                Ok(Product::Texts(self.arguments.keys(&map)?.into_iter().map(String::from).collect()))
+            }
+            _ => self.refuse(Code::AggregateData, "names() takes a map, and this is a list"),
         }
     }
 

@@ -78,6 +78,8 @@ pub trait Arguments {
     fn operand(&mut self, member: &Self::Member) -> Flow<Operand<Self::Member>>;
     /// Those that generation would keep: a list's in order, and a map's in the order of their keys.
     fn members(&mut self, container: &Self::Member) -> Flow<Vec<Self::Member>>;
+    /// The keys of a map's `members`.
+    fn keys(&mut self, map: &Self::Member) -> Flow<Vec<Text>>;
     fn member_at(&mut self, container: &Self::Member, step: &Step) -> Flow<Option<Self::Member>>;
     /// The argument as a constraint on a count.
     fn counts(&mut self, index: usize) -> Flow<Arc<Limits>>;
@@ -121,6 +123,10 @@ pub fn compute<A: Arguments>(operation: Operation, arguments: &mut A) -> Flow<Pr
         Operation::Function(function) => match function {
             _ if let Some(arithmetic) = operation.arithmetic() => call.arithmetic(arithmetic),
             F::Sum | F::Least | F::Greatest => call.aggregate(function),
+            F::Count => call.count(),
+            F::Names => call.names(),
+            F::Urls => call.urls(),
+            F::Seconds => call.seconds(),
             F::Pick => call.pick(),
             F::Sort => call.sort(),
             F::Join => call.join(),
@@ -148,6 +154,16 @@ pub fn collection<A: Arguments>(function: Function, arguments: &mut A) -> Flow<(
         Operand::Container(kind, container) => Ok((kind, container)),
         other @ Operand::Open(Kind::List) => call.unusable(&other, 0, Kind::List, code),
         other => call.unusable(&other, 0, Kind::Map, code),
+    }
+}
+
+/// An argument of `among`, which must be a list.
+pub fn listed<A: Arguments>(index: usize, arguments: &mut A) -> Flow<A::Member> {
+    let call = Call { operation: Operation::Function(Function::Among), arguments };
+    match call.arguments.argument(index)? {
+        Operand::Container(Kind::List, list) => Ok(list),
+        Operand::Open(_) if call.arguments.may_settle(index) => Err(Halt::Stuck),
+        _ => call.refuse(Code::InvalidArg, "among() takes lists, as in among([a, b])"),
     }
 }
 

@@ -66,6 +66,22 @@ impl<A: Arguments> Call<'_, A> {
         })
     }
 
+    pub(super) fn urls(&mut self) -> Flow<Product<A::Member>> {
+        let text = self.text(0, Code::InvalidArg)?;
+        self.spend_on_text(text.len())?;
+        Ok(Product::Texts(text::links(&text).into_iter().map(String::from).collect()))
+    }
+
+    pub(super) fn seconds(&mut self) -> Flow<Product<A::Member>> {
+        match text::unix_time(&self.text(0, Code::InvalidArg)?) {
+            Some(seconds) => Ok(Product::Scalar(Scalar::Number(Number::included(seconds)))),
+            None => self.refuse(
+                Code::InvalidArg,
+                "seconds() takes a date such as 2030-01-31 or 2030-01-31T14:30:00Z",
+            ),
+        }
+    }
+
     fn append(&mut self, mut text: String, scalar: &Scalar) -> Flow<String> {
         let before = text.len();
         if !scalar.spell(&mut text) {

@@ -8,7 +8,7 @@ use super::{Model, lock, nothing_at};
 use crate::engine::Engine;
 use crate::program::ExprKind;
 use crate::value::Summary;
-use crate::{Error, Path, Shape, Step, Value};
+use crate::{Error, Path, Residual, Shape, Step, Value};
 
 #[derive(Clone, Debug)]
 pub struct Schema {
@@ -20,6 +20,30 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// Every value in it, each once.
+    pub fn values(&self) -> Vec<&Value> {
+        let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+        let mut pending: Vec<_> = self.targets.iter().chain([&self.root]).collect();
+        while let Some(value) = pending.pop() {
+            if seen.insert(Arc::as_ptr(value)) {
+                found.push(&**value);
+                pending.extend(value.values());
+            }
+        }
+        found
+    }
+
+    /// Every residual in it, at any depth.
+    pub fn all_residuals(&self) -> Vec<&Residual> {
+        let values = if self.residuals > 0 { self.values() } else { Vec::new() };
+        values.into_iter().flat_map(Value::residuals).collect()
+    }
+
+    /// What is so of the root or of the target of some recursive use.
+    pub fn summary(&self) -> Summary {
+        self.targets.iter().fold(self.root.summary, |all, target| all.with(target.summary))
+    }
+
     /// Whether a recursive use may read a frame around it, which its own summary cannot say.
     pub fn recursion_reads_frames(&self) -> bool {
         self.targets.iter().any(|target| target.summary.nearest_frame().is_some())
@@ -65,13 +89,22 @@ impl Model {
         if !self.reads_data(anchor) {
             return Ok(Schema { root: self.at(anchor)?.clone(), targets: Vec::new(), residuals: 0 });
         }
-        lock(&self.schemas).entry(anchor.clone()).or_insert_with(|| self.evaluate_for_data(anchor)).clone()
-    }
-
-    fn evaluate_for_data(&self, anchor: &Path) -> Result<Schema, Error> {
-        // The way to an anchor is as long as its parent is wide, so it is found once for all its siblings.
         let mut parent = anchor.clone();
         parent.pop();
+        let evaluate = || self.evaluate_for_data(parent, anchor, false);
+        lock(&self.schemas).entry(anchor.clone()).or_insert_with(evaluate).clone()
+    }
+
+    /// `schema`, for a part of a policy: the `value` at a path that may lead through a template.
+    pub fn clause(&self, path: &Path, value: &Arc<Value>) -> Result<Schema, Error> {
+        if !value.summary.has(Summary::DYNAMIC | Summary::REFERS | Summary::RECURSIVE | Summary::PLACED) {
+            return Ok(Schema { root: value.clone(), targets: Vec::new(), residuals: 0 });
+        }
+        self.evaluate_for_data(path.steps().iter().take(1).cloned().collect(), path, true)
+    }
+
+    /// The way to an anchor is as long as `parent` is wide, so it is found once for all that lie below that.
+    fn evaluate_for_data(&self, parent: Path, anchor: &Path, is_partial: bool) -> Result<Schema, Error> {
         let mut spare = lock(&self.spare_stores);
         let store = spare.entry(parent).or_insert_with(|| {
             let mut store = self.fresh_store(&self.program);
@@ -81,8 +114,8 @@ impl Model {
         });
         store.roll_back();
         let mut engine = Engine::new(&self.program, store);
-        let vertex = engine.vertex_at(anchor).ok_or_else(|| nothing_at(anchor))?;
-        let (root, targets, residuals) = engine.schema(vertex);
+        let vertex = engine.vertex_or_instance_at(anchor).ok_or_else(|| nothing_at(anchor))?;
+        let (root, targets, residuals) = engine.schema(vertex, is_partial);
         let mut faults = std::iter::once(&root).chain(&targets).flat_map(|value| value.errors(true));
         match engine.exhausted.or_else(|| faults.find(|error| error.code.is_fault())) {
             Some(error) => Err(error.as_ref().clone()),

@@ -269,6 +269,8 @@ impl<'l> Lowerer<'l> {
         self.check_arguments(function, run, site);
         if function == Function::Key {
             uses = uses.and(Uses::CONTEXT);
+        } else if function.is_input() || function.is_test() {
+            uses = uses.and(Uses::CONTEXT).and(Uses::SCOPE).and(Uses::INPUT);
         } else if matches!(function, Function::Type | Function::Hide) {
             uses = uses.and(Uses::MARK);
         } else if matches!(function, Function::Close | Function::Open | Function::Pref | Function::Super) {

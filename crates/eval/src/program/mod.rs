@@ -101,7 +101,7 @@ pub(crate) struct Uses(u8);
 
 impl Uses {
     pub const NOTHING: Uses = Uses(0);
-    /// A reference, an alias or `key()`.
+    /// A reference, an alias, `key()` or an input.
     pub const CONTEXT: Uses = Uses(1);
     /// A `_` that no generator in the expression binds.
     pub const HOLE: Uses = Uses(2);
@@ -112,6 +112,8 @@ impl Uses {
     pub const UNION: Uses = Uses(16);
     /// A star or a call that makes other alternatives of a union's.
     pub const CHANGED_UNION: Uses = Uses(32);
+    /// What a door supplies, such as `session()`.
+    pub const INPUT: Uses = Uses(64);
 
     pub fn has(self, other: Uses) -> bool {
         self.0 & other.0 != 0

@@ -118,6 +118,12 @@ pub(crate) enum Usage {
 }
 
 impl Op {
+    /// Whether it is a `match` whose choice of a result tells of a private value.
+    pub fn picks_privately(&self) -> bool {
+        let Op::Match { subject, arms } = self else { return false };
+        arms.iter().flat_map(|arm| &arm.pattern).chain([subject]).any(|value| value.summary.is_private())
+    }
+
     /// Each with the number of frames that the residual puts around it.
     pub(crate) fn values(&self) -> Vec<(&Arc<Value>, Usage, u32)> {
         let (input, result) = (|value| (value, Usage::Input, 0), |value| (value, Usage::Result, 0));
@@ -165,11 +171,31 @@ impl Residual {
     /// The atom that it is, if it is one that judges a value alone, and its operands.
     #[inline]
     pub fn atom(&self) -> Option<(Function, &[Arc<Value>])> {
+        self.call().filter(|(function, _)| function.is_limit())
+    }
+
+    #[inline]
+    pub fn call(&self) -> Option<(Function, &[Arc<Value>])> {
         match &self.op {
-            Op::Call { operation: Operation::Function(function), operands, .. } if function.is_limit() => {
+            Op::Call { operation: Operation::Function(function), operands, .. } => {
                 Some((*function, operands))
             }
             _ => None,
+        }
+    }
+
+    /// False for one that only narrows a value.
+    pub(super) fn gives_a_value(&self) -> bool {
+        match &self.op {
+            Op::Call { .. } => self.call().is_none_or(|(function, _)| !function.is_atom()),
+            Op::Match { arms, .. } => {
+                self.op.picks_privately()
+                    && arms.iter().any(|arm| arm.result.scalar().is_some() || arm.is_computed)
+            }
+            Op::Member { .. } | Op::Generator { .. } | Op::Hole { .. } | Op::Key { .. } => true,
+            Op::Open | Op::Read(_) | Op::Check { .. } | Op::Itself(_) | Op::Meet { .. } | Op::Super(_) => {
+                false
+            }
         }
     }
 

@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::residual::Usage;
 use super::{Alternative, Check, Field, Marks, Op, Read, Shape, Template, Value};
-use crate::{Error, Scalar, Site};
+use crate::{Error, Operation, Residual, Scalar, Site};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Summary {
@@ -69,6 +69,20 @@ impl Summary {
     /// A kind with atoms.
     pub(crate) const LIMITED: u32 = 1 << 18;
 
+    /// It reads an input that no finding may show.
+    const PRIVATE: u32 = 1 << 20;
+    /// What it fills in, or keeps under a marked key, may be private.
+    const HOLDS_PRIVATE: u32 = 1 << 21;
+
+    #[inline]
+    pub fn is_private(self) -> bool {
+        self.has(Summary::PRIVATE)
+    }
+
+    pub fn holds_private(self) -> bool {
+        self.has(Summary::HOLDS_PRIVATE)
+    }
+
     /// Whether some expression in it waits for data.
     #[inline]
     pub fn waits(self) -> bool {
@@ -116,12 +130,21 @@ impl Summary {
     pub(super) fn of_residual(op: &Op) -> Summary {
         let mut summary = Summary::default();
         for (value, usage, frames) in op.values() {
-            let unused = if usage == Usage::Input { Summary::FILLS | Summary::MARKED_INSIDE } else { 0 };
+            let supplied = Summary::FILLS | Summary::MARKED_INSIDE | Summary::HOLDS_PRIVATE;
+            let unused = if usage == Usage::Input { supplied } else { 0 };
             summary.hold_framed(value, frames, Summary::CONFLICT | unused);
         }
         match op {
             Op::Read(Read { up: Some(up), .. }) => summary.read(FrameRead { up: *up, is_per_member: false }),
             Op::Hole { up } | Op::Key { up } => summary.read(FrameRead { up: *up, is_per_member: true }),
+            Op::Call { operation: Operation::Function(function), .. } if function.is_private() => {
+                summary.flags |= Summary::PRIVATE
+            }
+            Op::Match { .. }
+                if op.picks_privately() && summary.has(Summary::FILLS | Summary::MARKED_INSIDE) =>
+            {
+                summary.flags |= Summary::HOLDS_PRIVATE
+            }
             _ => {}
         }
         summary.flags |= if matches!(op, Op::Key { .. }) { Summary::KEYED } else { 0 };
@@ -195,6 +218,9 @@ impl Summary {
                 let levels = |inner: &Value| u16::from(matches!(inner.shape, Shape::Choice(_)));
                 choice.alternatives.iter().for_each(|one| summary.hold(&one.value, levels(&one.value), 0, 0));
                 summary.flags |= Summary::OPEN | if choice.default().is_some() { Summary::FILLS } else { 0 };
+                if choice.alternatives.iter().any(|one| one.rank > 0 && one.value.summary.is_private()) {
+                    summary.flags |= Summary::HOLDS_PRIVATE;
+                }
             }
             Shape::Recursion(_) => summary.flags = Summary::RECURSIVE | Summary::OPEN,
             Shape::Waiting(waiting) => {
@@ -204,6 +230,9 @@ impl Summary {
                     summary.flags |=
                         residual.summary.flags | if residual.is_computed { Summary::FILLS } else { 0 };
                     summary.frames |= residual.summary.frames;
+                    if residual.summary.is_private() && residual.gives_a_value() {
+                        summary.flags |= Summary::HOLDS_PRIVATE;
+                    }
                 }
             }
         }
@@ -265,7 +294,8 @@ impl Value {
 
     pub(crate) fn add_check(&mut self, check: Check) {
         for (condition, frames) in check.rule.framed_conditions() {
-            self.summary.hold(condition, 1, frames, Summary::CONFLICT | Summary::OPEN | Summary::FILLS);
+            let unused = Summary::CONFLICT | Summary::OPEN | Summary::FILLS | Summary::HOLDS_PRIVATE;
+            self.summary.hold(condition, 1, frames, unused);
         }
         self.checks.push(check);
     }
@@ -307,6 +337,11 @@ impl Value {
             value = pending.pop()?;
         }
         None
+    }
+
+    /// What waits at this very place.
+    pub fn residuals(&self) -> &[Residual] {
+        if let Shape::Waiting(waiting) = &self.shape { &waiting.residuals } else { &[] }
     }
 
     /// The values directly inside this one.

@@ -4,9 +4,6 @@ use aontu_eval::{Field, Function, Mode, Shape, Value, deeper};
 use aontu_syntax::KEYWORDS;
 use aontu_syntax::ast::{Entry, Expr, ExprKind};
 
-const ATOMS: &str =
-    "min max above below neq multiple re format length unique must nof when contains keys members rest";
-
 /// It is optional, or the schema supplies it: by defaults, or by computing it from the rest of the call.
 pub fn may_be_left_out(field: &Field) -> bool {
     field.optional || field.value.marks.any() || fills_itself(&field.value)
@@ -45,7 +42,8 @@ fn gives_a_value(expression: &Expr<'_>, is_result: bool, depth: usize) -> bool {
             Some(function) if function.builtin().modes.first() == Some(&Mode::Wrapped) => {
                 arguments.first().is_some_and(|wrapped| gives(wrapped, is_result))
             }
-            _ => !arguments.is_empty() && !ATOMS.split(' ').any(|atom| atom == name.text),
+            Some(function) => function.is_input() || !(arguments.is_empty() || function.is_atom()),
+            None => false,
         },
         ExprKind::Sum(_) | ExprKind::Negate(_) | ExprKind::Positive(_) | ExprKind::Default(_) => true,
         ExprKind::Group(part) => gives(part, is_result),

@@ -17,11 +17,16 @@ struct Compiler {
     known: HashMap<(usize, bool), NodeId>,
     pending: Vec<(NodeId, Arc<Value>, bool)>,
     has_residuals: bool,
+    is_policy: bool,
 }
 
 impl Program {
     pub fn new(root: &Arc<Value>, sealed: bool, setting: Setting) -> Program {
-        let mut compiler = Compiler { has_residuals: setting.residuals > 0, ..Compiler::default() };
+        let mut compiler = Compiler {
+            has_residuals: setting.residuals > 0,
+            is_policy: setting.is_policy,
+            ..Compiler::default()
+        };
         let mut frames = Vec::new();
         compiler.id(root, sealed);
         while let Some((id, value, sealed)) = compiler.pending.pop() {
@@ -53,7 +58,8 @@ impl Compiler {
         if value.link.is_some() {
             return Node::Defer;
         }
-        let fused = fused_scalar(value);
+        // In a policy, a limit has to tell "not met" from "of another kind".
+        let fused = fused_scalar(value).filter(|_| !self.is_policy);
         let has_atoms = !value.checks.is_empty() || (value.limits.is_some() && fused.is_none());
         let mut node = fused.unwrap_or_else(|| self.shape(value, sealed));
         if has_atoms {

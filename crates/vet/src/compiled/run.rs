@@ -4,7 +4,7 @@ use std::mem::take;
 use std::ops::RangeInclusive;
 
 use aontu_data::{Datum, Item, Kind};
-use aontu_eval::{Doubt, Leaf, Limits, Ruling, Shape, Truth, Value, deeper};
+use aontu_eval::{Breach, Doubt, Leaf, Limits, Ruling, Shape, Truth, Value, deeper};
 
 use super::{AtomsNode, ChoiceNode, Expected, ListNode, MapNode, Node, NodeId, Others, Program};
 use crate::judge::{How, Judge, Judged, Member};
@@ -408,12 +408,13 @@ impl Run<'_> {
     #[inline(always)]
     fn atoms_on(&mut self, atoms: &AtomsNode, item: &Item<'_>) -> Walk {
         if let Some(limits) = &atoms.value.limits {
-            require(
-                atoms.length.as_ref().map_or_else(
-                    || check_limits(limits, *item).is_ok(),
-                    |length| length.contains(&item.len()),
-                ),
-            )?;
+            match (&atoms.length, self.program.setting.is_policy) {
+                (Some(length), _) => require(length.contains(&item.len()))?,
+                (None, is_policy) => match check_limits(limits, *item) {
+                    Err(Breach::Domain) if is_policy => return Err(Stop::Defer),
+                    checked => require(checked.is_ok())?,
+                },
+            }
             for (key, _) in &limits.unique {
                 require(
                     self.work.sightings.clash(*item, key.as_deref(), &mut self.work.trials.steps).is_none(),

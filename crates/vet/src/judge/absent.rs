@@ -95,7 +95,14 @@ impl Judge<'_> {
             out.json.push(':');
         }
         let place = container.absent_member(member.crumb);
-        let fit = self.nested(|judge| judge.supply_value(member, &place, how.below(), out))?;
+        let mut supply =
+            |judge: &mut Self| judge.nested(|judge| judge.supply_value(member, &place, how.below(), out));
+        let summary = member.value.summary();
+        let fit = if summary.waits() && self.would_tell(summary.is_private(), how) {
+            self.privately(member.value, || super::describe::canon(member.value), &place, supply)?
+        } else {
+            supply(self)?
+        };
         if fit != Fit::Filled {
             out.json.truncate(marks.0);
             out.paths.truncate(marks.1);

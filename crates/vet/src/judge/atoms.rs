@@ -1,6 +1,7 @@
 //! A value's atoms, judged on the data as it would be dispatched.
 
 use aontu_data::Item;
+use aontu_eval::functions::Halt;
 use aontu_eval::{
     Breach, Broken, Check, Code, Error, Limits, Path, Question, Rule, Ruling, Shape, Subject, Value,
 };
@@ -48,12 +49,13 @@ impl Judge<'_> {
 
     /// `inside` is how the members fared.
     pub(super) fn atoms(&mut self, value: &Value, place: &Place<'_>, how: How, inside: Fit) -> Judged {
-        if let Some(limits) = &value.limits
-            && !self.limits(value, limits, place, how, inside)?
-        {
-            return Ok(Fit::Conflict);
+        let mut fit = match &value.limits {
+            Some(limits) => self.limits(value, limits, place, how, inside)?,
+            None => Fit::Met,
+        };
+        if fit == Fit::Conflict {
+            return Ok(fit);
         }
-        let mut fit = Fit::Met;
         for check in &value.checks {
             if !how.stops_at(fit) {
                 fit = fit.max(self.check(value, check, place, how)?);
@@ -76,6 +78,9 @@ impl Judge<'_> {
             }
             Ruling::Broken(broken) => broken,
         };
+        if let (Rule::Must { message, .. }, false) = (&check.rule, how.quiet) {
+            self.work.own_words.push(message.clone());
+        }
         let code = if matches!(check.rule, Rule::Must { .. }) { Code::Must } else { Code::Constraint };
         self.report(code, value, place, how, |judge| {
             let cause = match broken {
@@ -98,7 +103,7 @@ impl Judge<'_> {
         Ok(Fit::Conflict)
     }
 
-    /// Whether they hold. What only follows from a missing member is not a second mistake.
+    /// What only follows from a missing member is not a second mistake.
     #[inline]
     pub(super) fn limits(
         &mut self,
@@ -107,18 +112,24 @@ impl Judge<'_> {
         place: &Place<'_>,
         how: How,
         inside: Fit,
-    ) -> Judged<bool> {
+    ) -> Judged {
         let item = place.item;
         let lacks_members = inside == Fit::Incomplete;
         match check_limits(limits, item) {
             Ok(()) => {}
             Err(Breach::Length { allowed, actual, .. })
                 if lacks_members && allowed.admits_count(actual + unsent(value, item)) => {}
+            // Taken for "not met", "5000" would slip past `when({n: above(100)}, ...)`.
+            Err(Breach::Domain) if self.setting.is_policy && how.quiet => {
+                let error =
+                    Error::new(Code::InvalidArg, Path::default(), "a bound is given another kind of value");
+                return Ok(Fit::Undecided(self.doubt(Halt::Error(error.into()))?));
+            }
             Err(breach) => {
                 self.report(Code::Constraint, value, place, how, |_| {
                     Ok(repair::breach(value, breach, item))
                 })?;
-                return Ok(false);
+                return Ok(Fit::Conflict);
             }
         }
         for (key, site) in &limits.unique {
@@ -129,11 +140,11 @@ impl Judge<'_> {
                     self.report(Code::Constraint, value, place, how, |_| {
                         Ok(repair::clash(value, clash, key.as_deref(), item, *site))
                     })?;
-                    return Ok(false);
+                    return Ok(Fit::Conflict);
                 }
             }
         }
-        Ok(true)
+        Ok(Fit::Met)
     }
 }
 

@@ -27,6 +27,8 @@ pub struct Remark {
     pub because_of: Option<String>,
     /// It may only follow from a mistake elsewhere, so it is dropped if there is one.
     pub is_secondary: bool,
+    /// The repair has nothing but what the schema and the sender wrote, whatever the rule reads.
+    pub is_public: bool,
 }
 
 /// Why an alternative or a condition is not met.
@@ -35,6 +37,7 @@ pub struct Cause {
     pub data_path: String,
     pub repair: String,
     pub is_missing: bool,
+    pub is_public: bool,
     pub code: Code,
     pub note: Option<String>,
     pub expected: Option<String>,
@@ -49,6 +52,7 @@ struct Entry<'l> {
     offset: Option<usize>,
     finding: Finding,
     is_secondary: bool,
+    is_public: bool,
 }
 
 pub struct Log<'l> {
@@ -95,13 +99,19 @@ impl<'l> Log<'l> {
             .then(|| Log { asides: self.asides + 1, ..Log::new(self.sources, self.anchor, self.origin, 1) })
     }
 
+    /// One for the first finding of a private rule, however deep that lies.
+    pub(super) fn private_aside(&self) -> Log<'l> {
+        Log { asides: self.asides.max(1), ..Log::new(self.sources, self.anchor, self.origin, 1) }
+    }
+
     pub(super) fn is_aside(&self) -> bool {
         self.asides > 0
     }
 
     pub(super) fn into_cause(self) -> Option<Cause> {
-        let finding = self.entries.into_iter().next()?.finding;
+        let Entry { finding, is_public, .. } = self.entries.into_iter().next()?;
         Some(Cause {
+            is_public,
             is_missing: finding.is_missing(),
             data_path: finding.data_path?,
             repair: finding.repair?,
@@ -143,7 +153,7 @@ impl<'l> Log<'l> {
         place: &Place<'_>,
         remark: Remark,
     ) -> bool {
-        let is_secondary = remark.is_secondary;
+        let Remark { is_secondary, is_public, .. } = remark;
         if (is_secondary && self.has_cause)
             || remark.because_of.is_some_and(|path| self.has_conflict_at(&path))
         {
@@ -188,7 +198,7 @@ impl<'l> Log<'l> {
             detail: remark.detail,
             ..finding
         };
-        self.keep(Entry { rank, offset: Some(place.item.span().start), finding, is_secondary });
+        self.keep(Entry { rank, offset: Some(place.item.span().start), finding, is_secondary, is_public });
         true
     }
 
@@ -208,6 +218,7 @@ impl<'l> Log<'l> {
             offset: None,
             finding: finding.clone(),
             is_secondary: false,
+            is_public: false,
         });
     }
 

@@ -9,6 +9,7 @@ mod choice;
 mod container;
 mod describe;
 mod log;
+mod privacy;
 mod repair;
 mod residual;
 
@@ -22,7 +23,9 @@ use aontu_eval::{Code, Error, Kind, Path, Shape, Truth, Value, deeper};
 use foldhash::fast::FixedState;
 use log::Remark;
 pub use log::{Log, data_site};
+pub use privacy::telling_message;
 pub use repair::{deprecation_message, unknown_name};
+pub use residual::{Lack, memory_name};
 
 use crate::Filling;
 use crate::compiled::Program;
@@ -51,6 +54,7 @@ pub struct Judge<'j> {
     /// For each wide map met so far, by the address of its fields: those whose absence matters.
     expected: std::collections::HashMap<usize, Rc<[usize]>, FixedState>,
     depth: usize,
+    lack: Lack,
 }
 
 /// Whether inert data meets a value as a condition: as it was sent, with nothing filled in. `None` when that
@@ -100,6 +104,7 @@ impl<'j> Judge<'j> {
             compiled: None,
             expected: Default::default(),
             depth: 0,
+            lack: Lack::Unknown,
         }
     }
 
@@ -128,14 +133,22 @@ impl<'j> Judge<'j> {
         if let Some(program) = self.compiled {
             return Ok(program.fit(value, place, how, self.work, self.depth));
         }
+        if self.lack != Lack::Unknown {
+            return self.with_lack(Lack::Unknown, |judge| judge.value(value, place, how));
+        }
         self.nested(|judge| {
             let first_fill = judge.work.fills.len();
             let Some(mut fit) = judge.shape(value, place, how)? else { return Ok(Fit::Conflict) };
             if (value.limits.is_some() || !value.checks.is_empty()) && !how.stops_at(fit) {
-                fit =
-                    fit.max(judge.on_completed(place, first_fill, |judge, place| {
-                        judge.atoms(value, place, how, fit)
-                    })?);
+                let atoms = |judge: &mut Self| {
+                    judge.on_completed(place, first_fill, |judge, place| judge.atoms(value, place, how, fit))
+                };
+                let is_filled = judge.work.fills.len() > first_fill;
+                fit = fit.max(if is_filled && judge.would_tell(false, how) {
+                    judge.privately(value, || describe::canon(value), place, atoms)?
+                } else {
+                    atoms(judge)?
+                });
             }
             if let Some(deprecation) =
                 value.deprecation().filter(|_| how.filling.is_some() && fit != Fit::Conflict)
@@ -229,7 +242,7 @@ impl<'j> Judge<'j> {
     }
 
     /// The one place where a fit becomes the answer to a condition.
-    fn condition(&mut self, value: &Value, place: &Place<'_>) -> Judged<Truth> {
+    pub fn condition(&mut self, value: &Value, place: &Place<'_>) -> Judged<Truth> {
         Ok(match self.trial(value, place, How::CONDITION)? {
             Fit::Met | Fit::Filled => Truth::Met,
             Fit::Undecided(doubt) => Truth::Unknown(doubt),

@@ -2,8 +2,8 @@
 
 use aontu_data::{Decimal, Item};
 use aontu_eval::{
-    Alternative, Breach, Broken, Check, Code, Deprecation, Error, Field, Question, Residual, Rule, Scalar,
-    Shape, Site, Subject, Value, nearest,
+    Alternative, Breach, Broken, Check, Code, Deprecation, Error, Field, Function, Question, Residual, Rule,
+    Scalar, Shape, Site, Subject, Value, nearest,
 };
 
 use super::describe;
@@ -232,6 +232,28 @@ pub fn link() -> Remark {
 
 pub fn waiting(rule: &str) -> Remark {
     Remark { is_secondary: true, ..say(format!("Send the values that this rule reads: {rule}.")) }
+}
+
+pub fn public(repair: String) -> Remark {
+    Remark { is_public: true, ..say(repair) }
+}
+
+/// All that may be said of a rule that reads a private value.
+pub fn private(rule: &str, message: Option<String>) -> Remark {
+    let aside = message.as_ref().map(|message| format!(" ({message})")).unwrap_or_default();
+    Remark { note: message, ..say(format!("Send a value that meets {rule}.{aside}")) }
+}
+
+pub fn unsupplied(rule: &str) -> Remark {
+    let repair = format!("This rule reads a value that neither the call nor the host has given: {rule}.");
+    Remark { is_secondary: true, ..say(repair) }
+}
+
+pub fn untested(function: Function, residual: &Residual) -> Remark {
+    public(match function {
+        Function::Said => "Send only what the user wrote, word for word.".into(),
+        _ => format!("Send a value that is {}.", residual.canon()),
+    })
 }
 
 fn from_error(error: &Error, repair: String) -> Remark {

@@ -16,14 +16,26 @@ pub enum Computed<'d> {
     Map(Rc<Vec<(Text, Computed<'d>)>>),
 }
 
-#[derive(Debug, Default)]
+/// JSON that keeps its tokens.
+#[derive(Clone, Debug, Default)]
 pub struct Document {
-    pub json: String,
+    pub(crate) json: String,
     tape: Tape,
 }
 
 impl Document {
-    pub fn read(&mut self) -> Result<Item<'_>, DataError> {
+    pub fn new(json: String) -> Result<Document, DataError> {
+        let mut document = Document { json, tape: Tape::default() };
+        document.read()?;
+        Ok(document)
+    }
+
+    #[inline]
+    pub fn root(&self) -> Option<Item<'_>> {
+        self.tape.root(&self.json)
+    }
+
+    pub(crate) fn read(&mut self) -> Result<Item<'_>, DataError> {
         self.tape.read_str(&self.json, Format::Json)
     }
 }
@@ -40,9 +52,7 @@ pub fn member_at<'d>(container: Item<'d>, step: &Step) -> Option<Item<'d>> {
 
 impl<'d> Computed<'d> {
     pub fn from_json(json: String) -> Result<Computed<'d>, DataError> {
-        let mut document = Document { json, tape: Tape::default() };
-        document.read()?;
-        Ok(Computed::Copied(Rc::new(document), 0))
+        Ok(Computed::Copied(Rc::new(Document::new(json)?), 0))
     }
 
     pub fn text(text: impl Into<Text>) -> Computed<'d> {
@@ -54,7 +64,7 @@ impl<'d> Computed<'d> {
     pub fn item(&self) -> Option<Item<'_>> {
         match self {
             Computed::Sent(item) => Some(*item),
-            Computed::Copied(document, id) => Some(document.tape.root(&document.json)?.at(*id)),
+            Computed::Copied(document, id) => Some(document.root()?.at(*id)),
             Computed::Scalar(_) | Computed::List(_) | Computed::Map(_) => None,
         }
     }

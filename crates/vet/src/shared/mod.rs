@@ -11,7 +11,9 @@ mod trials;
 mod unique;
 
 use aontu_data::{Item, Kind, Tape};
-use aontu_eval::{Breach, Doubt, Error, FrameRead, Leaf, Limits, Link, List, Path, Pattern, Shape, Summary};
+use aontu_eval::{
+    Breach, Doubt, Error, FrameRead, Leaf, Limits, Link, List, Model, Path, Pattern, Schema, Shape, Summary,
+};
 pub use computed::{Computed, Document, member_at};
 pub use fills::{Fills, Supplied};
 pub use lookup::{Keys, Literals};
@@ -21,6 +23,8 @@ pub use scope::{Frame, Scope};
 pub use tag::{Pick, Tag, Union, Unions, may_admit, resolved};
 pub use trials::{MAX_DEPTH, Trials};
 pub use unique::{Clash, Sightings};
+
+use crate::Inputs;
 
 /// How well data fits a value, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,6 +59,8 @@ pub struct Workspace {
     pub has_assumed: bool,
     /// The compiled checker has met something that only the judge can tell.
     pub has_deferred: bool,
+    /// The message of each `must` that was found broken aloud.
+    pub own_words: Vec<aontu_eval::Text>,
     /// List indexes as data, for the conditions that choose members.
     pub indexes: Tape,
     /// Spares a debug build from having the judge confirm what the compiled checker accepts.
@@ -72,9 +78,25 @@ pub struct Setting {
     pub recursion_reads_frames: bool,
     /// A conflict in it may be the data's doing.
     pub reads_data: bool,
+    /// The data that rules read may hold a private value.
+    pub holds_private: bool,
+    /// A bound or a pattern that is given another kind of value is unknown.
+    pub is_policy: bool,
 }
 
 impl Setting {
+    pub fn of(schema: &Schema, model: &Model, path: Path) -> Setting {
+        Setting {
+            path,
+            schema_work: model.work(),
+            residuals: schema.residuals,
+            recursion_reads_frames: schema.recursion_reads_frames(),
+            reads_data: true,
+            holds_private: schema.summary().holds_private(),
+            ..Setting::default()
+        }
+    }
+
     #[inline]
     pub fn nearest_frame(&self, summary: Summary) -> Option<FrameRead> {
         if self.recursion_reads_frames && summary.is_recursive() {
@@ -96,6 +118,22 @@ impl Workspace {
         self.fills.truncate(0);
         (self.has_assumed, self.has_deferred) = (false, false);
         self.trials.reset(item, setting);
+    }
+
+    /// The frame above the anchor. Rules may work through the inputs as they do through the data.
+    #[inline]
+    pub fn first_frame<'f, 'd>(
+        &mut self,
+        schema: Option<&'f aontu_eval::Value>,
+        sent: Option<Item<'d>>,
+        inputs: &'d Inputs<'d>,
+        setting: &Setting,
+    ) -> Frame<'f, 'd> {
+        self.own_words.clear();
+        for input in [inputs.session, inputs.arguments, inputs.result].into_iter().flatten() {
+            self.trials.add_fuel_for(input, setting);
+        }
+        Frame::first(schema, sent, inputs)
     }
 }
 

@@ -8,6 +8,7 @@ use aontu_eval::{FrameRead, Step, Value};
 use foldhash::fast::FixedState;
 
 use super::{Computed, Crumb, member_at, members};
+use crate::Inputs;
 
 /// Where in the frames a value is judged. `'d` is the life of the data.
 #[derive(Clone, Copy, Debug, Default)]
@@ -29,6 +30,8 @@ pub struct Frame<'f, 'd> {
     /// What fills and marks its members. `None` in a condition, whose data is complete already.
     pub schema: Option<&'f Value>,
     pub sent: Option<Item<'d>>,
+    /// Those of the outermost frame count.
+    inputs: &'d Inputs<'d>,
     serial: u32,
     visits: Cell<u32>,
     searches: Cell<u32>,
@@ -46,7 +49,12 @@ impl<'f, 'd> Frame<'f, 'd> {
     pub fn new(outer: Scope<'f, 'd>, schema: Option<&'f Value>, sent: Option<Item<'d>>, serial: u32) -> Self {
         let anchor = outer.frame.map(|frame| frame.anchor.unwrap_or(frame));
         let (visits, searches, index, kept) = Default::default();
-        Frame { outer, anchor, schema, sent, serial, visits, searches, index, kept }
+        Frame { outer, anchor, schema, sent, inputs: &Inputs::NONE, serial, visits, searches, index, kept }
+    }
+
+    #[inline]
+    pub fn first(schema: Option<&'f Value>, sent: Option<Item<'d>>, inputs: &'d Inputs<'d>) -> Self {
+        Frame { inputs, ..Frame::new(Scope::default(), schema, sent, 0) }
     }
 
     /// The member that was sent at a step, and the fuel that the search took. A container that is searched again
@@ -102,6 +110,11 @@ impl<'f, 'd> Scope<'f, 'd> {
 
     pub fn anchor(&self) -> Option<&'f Frame<'f, 'd>> {
         self.frame.map(|frame| frame.anchor.unwrap_or(frame))
+    }
+
+    #[inline]
+    pub fn inputs(&self) -> &'d Inputs<'d> {
+        self.anchor().map_or(&Inputs::NONE, |anchor| anchor.inputs)
     }
 
     /// The frame that fixes all that something reads, and the visit if that matters too.

@@ -59,13 +59,18 @@ impl Trials {
             .saturating_add(setting.schema_work);
         self.source = item.source().as_ptr().addr();
         if setting.reads_data {
-            let nodes = (item.node_count() + item.source().len() / 16) as u64;
-            self.fuel =
-                FUEL_FLOOR + nodes * (FUEL_PER_NODE + FUEL_PER_NODE_AND_RESIDUAL * setting.residuals as u64);
+            self.fuel = FUEL_FLOOR;
+            self.add_fuel_for(item, setting);
         } else {
             self.fuel = self.budget;
         }
         (self.fuel_used, self.frames) = (0, 0);
+    }
+
+    #[inline]
+    pub fn add_fuel_for(&mut self, item: Item<'_>, setting: &Setting) {
+        let nodes = (item.node_count() + item.source().len() / 16) as u64;
+        self.fuel += nodes * (FUEL_PER_NODE + FUEL_PER_NODE_AND_RESIDUAL * setting.residuals as u64);
     }
 
     pub fn is_spent(&self) -> bool {

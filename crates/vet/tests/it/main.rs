@@ -6,6 +6,7 @@ mod cost;
 mod cross_field;
 mod findings;
 mod generate;
+mod inputs;
 mod reference;
 mod rules;
 mod stream;

@@ -75,7 +75,7 @@ fn the_reference_interpreter_gives_the_same_verdicts_and_fills() {
     }
     println!("{verdicts} verdicts, {admitted} admitted, {} schemas differ", differences.len());
     differences.sort_by_key(String::len);
-    assert!(differences.is_empty(), "{}", differences[..differences.len().min(8)].join("\n"));
+    assert!(differences.is_empty(), "{}", differences[..differences.len().min(12)].join("\n"));
     assert!(verdicts > rounds(600).count() * CALLS * 3 / 4 && admitted > verdicts / 8);
 }
 

@@ -13,6 +13,7 @@ use aontu_vet::{
 
 use crate::cli::Verb;
 use crate::cli::documents::IncludeFlags;
+use crate::cli::door::SessionFlag;
 use crate::cli::reply::{Outcome, Reply, exit};
 
 /// Below this size, starting threads costs more than it saves.
@@ -45,6 +46,8 @@ pub struct Vet {
     /// Let the schema supply nothing, not even defaults
     #[arg(long, conflicts_with = "fill")]
     no_fill: bool,
+    #[command(flatten)]
+    session: SessionFlag,
     /// How to read the data, in place of its extension: json, jsonl, yaml, toml or aon
     #[arg(long, value_name = "FORMAT")]
     data_format: Option<DataFormat>,
@@ -210,7 +213,9 @@ impl Vet {
                 Err(Report::unusable(Finding { detail: Some(cause), ..Finding::new(Code::NoPath, at) }))
             }
             (Ok(model), Ok(anchor)) => {
-                Checker::new(Arc::new(model), anchor, options).map_err(|cause| Report::unusable(*cause))
+                let session = self.session.read()?.into_document();
+                let checker = Checker::new(Arc::new(model), anchor, options);
+                checker.map(|checker| checker.with_session(session)).map_err(|cause| Report::unusable(*cause))
             }
         })
     }

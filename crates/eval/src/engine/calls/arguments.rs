@@ -9,7 +9,7 @@ use super::super::{Engine, Flow, Halt, Scope, VertexId};
 use super::{Call, Operand};
 use crate::functions::{self, Arguments};
 use crate::program::{ExprId, ExprKind};
-use crate::{Code, Error, Function, Kind, Limits, Pattern, Scalar, Site, Step};
+use crate::{Code, Error, Function, Kind, Limits, Pattern, Scalar, Site, Step, Text};
 
 pub(in crate::engine) struct CallArguments<'e, 'p> {
     engine: &'e mut Engine<'p>,
@@ -40,6 +40,10 @@ impl Arguments for CallArguments<'_, '_> {
 
     fn members(&mut self, container: &VertexId) -> Flow<Vec<VertexId>> {
         self.engine.members_of(*container)
+    }
+
+    fn keys(&mut self, map: &VertexId) -> Flow<Vec<Text>> {
+        Ok(self.members(map)?.iter().map(|member| self.step_of(member, 0).key()).collect())
     }
 
     fn member_at(&mut self, container: &VertexId, step: &Step) -> Flow<Option<VertexId>> {

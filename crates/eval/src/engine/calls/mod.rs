@@ -3,6 +3,7 @@
 mod arguments;
 mod emit;
 mod generators;
+mod inputs;
 mod key;
 mod notes;
 
@@ -65,7 +66,10 @@ impl<'p> Engine<'p> {
             | F::Meta => self.wrap(call),
             F::Maybe => match call.required(0)? {
                 inner if self.is_reference(inner) => self.reference(inner, true, scope, at),
-                inner => Ok(self.evaluate(inner, scope, at)),
+                inner => match self.evaluate(inner, scope, at) {
+                    term if term.waits() && self.is_worked_out_of_inputs(inner) => Err(Halt::Stuck),
+                    term => Ok(term),
+                },
             },
             F::Key => self.key(call),
             F::Min
@@ -82,6 +86,8 @@ impl<'p> Engine<'p> {
                 Ok(Term::of_part(Part::Check(closure), site))
             }
             F::Refer | F::Rel | F::Acyclic | F::Inverse => Ok(Term::of_part(Part::Link(closure), site)),
+            F::Among => self.among(call),
+            F::Said | F::Session | F::Argument | F::Result | F::Recall | F::Now | F::Cwd => self.input(call),
             F::Pack => self.pack(call),
             F::Each => self.each(call),
             F::Filter => self.filter(call),
@@ -98,6 +104,10 @@ impl<'p> Engine<'p> {
             | F::Sum
             | F::Least
             | F::Greatest
+            | F::Count
+            | F::Names
+            | F::Urls
+            | F::Seconds
             | F::Pick
             | F::Sort
             | F::Join

@@ -35,6 +35,8 @@ type CopyKey = (VertexId, Option<VertexId>, Discriminant<Role>);
 #[derive(Clone, Debug, Default)]
 pub(super) struct Residuals {
     pub count: usize,
+    /// The anchor is a condition on a value that has a schema of its own, so it may name keys that it leaves out.
+    pub is_partial: bool,
     /// A vertex's value as it stands in another container, so that rules which build on each other do not
     /// double in size. `None` while it is under way.
     copies: FxHashMap<CopyKey, Option<Arc<Value>>>,
@@ -57,7 +59,7 @@ impl Stuck {
 
     /// An atom only narrows the value that it is met with.
     pub fn gives_a_value(&self, program: &Program) -> bool {
-        !program.call(self.closure.expr).is_some_and(|(function, _)| function.is_limit())
+        !program.call(self.closure.expr).is_some_and(|(function, _)| function.is_atom())
     }
 
     fn seal(&self) -> Option<&super::term::Seal> {
@@ -120,7 +122,7 @@ impl<'p> Engine<'p> {
     fn op(&mut self, stuck: &Stuck, id: VertexId) -> Result<Op, Arc<Error>> {
         let (program, Closure { expr, placing }) = (self.program, stuck.closure);
         let (operation, operands) = match &program.expr(expr).kind {
-            ExprKind::Reference(..) | ExprKind::Call(Function::Maybe, _) => {
+            _ if self.is_reference(self.forgiven(expr).0) => {
                 return Ok(self.reference_op(stuck, Usage::Constraint, id));
             }
             ExprKind::Hole => {
@@ -153,11 +155,7 @@ impl<'p> Engine<'p> {
                     "emit() cannot read the data that is vetted; write each() with match() in its template";
                 return Err(Arc::new(self.error(Code::NotSupported, id, program.site(expr), detail)));
             }
-            (Operation::Function(function), _)
-                if function == Function::Emit || !(function.computes() || function.is_limit()) =>
-            {
-                Op::Open
-            }
+            (Operation::Function(function), _) if !is_residual_call(function) => Op::Open,
             _ => {
                 let operands: Box<[_]> = operands
                     .iter()
@@ -351,5 +349,14 @@ impl<'p> Engine<'p> {
         } else {
             term
         }
+    }
+}
+
+/// Whether `vet` can work out a call of it from the values of its operands.
+fn is_residual_call(function: Function) -> bool {
+    match function {
+        Function::Emit => false,
+        Function::Maybe => true,
+        _ => function.computes() || function.is_limit() || function.is_test(),
     }
 }

@@ -41,7 +41,9 @@ impl<'p> Engine<'p> {
             let (start, steps) = *entry.get_or_insert((vertex, &steps[index..]));
             vertex = match self.declared(vertex, step, at) {
                 Ok(Some(member)) => member,
-                Err(Miss::NoMember(holder, step)) if !is_forgiving && !self.may_be_sent(holder, at) => {
+                Err(Miss::NoMember(holder, step))
+                    if !is_forgiving && !self.residuals().is_partial && !self.may_be_sent(holder, at) =>
+                {
                     return Err(Miss::NoMember(holder, step));
                 }
                 Ok(None) | Err(Miss::NoMember(..) | Miss::Cycle) => {

@@ -12,6 +12,7 @@ use aontu_eval::{
 use smallvec::SmallVec;
 
 use super::super::{How, Judge};
+use super::Lack;
 use crate::Filling;
 use crate::shared::{Computed, Crumb, Fit, Place, Scope};
 
@@ -47,7 +48,7 @@ pub fn arms_of(value: &Value) -> Option<(&Residual, &Value, &[Arm])> {
 }
 
 #[cold]
-fn failure(code: Code, site: Site, detail: impl Into<String>) -> Halt {
+pub fn failure(code: Code, site: Site, detail: impl Into<String>) -> Halt {
     Halt::Error(Arc::new(Error::new(code, Path::default(), detail).at(site, "")))
 }
 
@@ -128,7 +129,9 @@ impl<'j> Judge<'j> {
             let first_fill = judge.work.fills.len();
             let fit = match (&value.shape, source) {
                 (Shape::Waiting(waiting), Some(_)) => {
-                    judge.parts(value, waiting, source, &Place::new(item, *scope), how)?
+                    let place = Place::new(item, *scope);
+                    judge
+                        .with_lack(Lack::Unknown, |judge| judge.parts(value, waiting, source, &place, how))?
                 }
                 _ => judge.value(value, &Place::new(item, *scope), how)?,
             };
@@ -422,6 +425,8 @@ impl<'j> Judge<'j> {
         work_out: impl FnOnce(&mut Self) -> Flow<Option<Computed<'d>>>,
     ) -> Flow<Option<Computed<'d>>> {
         let Some((frame, visit)) = scope.fixing(nearest) else { return work_out(self) };
+        // An address is a multiple of four, and what is absent depends on where it is asked for.
+        let address = address + self.lack as usize;
         let is_repeated = match frame.kept.borrow().get(&address) {
             Some((at, Some(result))) if *at == visit => return result.clone(),
             kept => kept.is_some_and(|(at, _)| *at == visit),
@@ -470,7 +475,12 @@ impl<'j> Judge<'j> {
             } if let Some(number) = self.quick_number(residual, scope, true) => {
                 Computed::Scalar(Scalar::Number(number))
             }
-            Op::Call { operation, operands, .. } => self.call(*operation, operands, residual, scope)?,
+            Op::Call { operation, operands, .. } => match residual.call() {
+                Some((function, _)) if function.is_test() => return Ok(None),
+                Some((function, keys)) if function.is_input() => self.supplied(function, keys, scope)?,
+                Some((Function::Maybe, [inner])) => self.forgiving(inner, scope)?,
+                _ => self.call(*operation, operands, residual, scope)?,
+            },
             Op::Generator { .. } => return self.generate(residual, scope),
             Op::Open => return Err(Halt::Stuck),
             Op::Check { .. } | Op::Match { .. } | Op::Itself(_) | Op::Meet { .. } | Op::Super(_) => {
@@ -679,6 +689,11 @@ impl<'d> Arguments for Operands<'_, '_, 'd> {
     fn members(&mut self, container: &Computed<'d>) -> Flow<Vec<Computed<'d>>> {
         self.judge.burn(container.len())?;
         Ok(container.members())
+    }
+
+    fn keys(&mut self, map: &Computed<'d>) -> Flow<Vec<aontu_eval::Text>> {
+        self.judge.burn(map.len())?;
+        Ok(map.entries().into_iter().map(|(key, _)| key).collect())
     }
 
     #[inline]

@@ -5,6 +5,7 @@
 
 mod compute;
 mod generators;
+mod inputs;
 mod quick;
 mod read;
 
@@ -17,6 +18,7 @@ use aontu_eval::{
 };
 pub(super) use compute::{Origin, Produced, arms_of};
 use foldhash::HashMap;
+pub use inputs::{Lack, memory_name};
 
 use super::{How, Judge, Judged, repair};
 use crate::Filling;
@@ -37,6 +39,12 @@ enum Likeness {
 impl Judge<'_> {
     pub fn waiting(&mut self, value: &Value, waiting: &Waiting, place: &Place<'_>, how: How) -> Judged {
         match arms_of(value) {
+            Some((residual, ..)) if self.would_tell(residual.op.picks_privately(), how) => self.privately(
+                value,
+                || residual.canon(),
+                place,
+                |judge| judge.matched(value, waiting, place, how),
+            ),
             Some(_) => self.matched(value, waiting, place, how),
             None => self.parts(value, waiting, None, place, how),
         }
@@ -123,7 +131,15 @@ impl Judge<'_> {
             Some(false) if how.quiet => return Ok(Fit::Conflict),
             Some(false) | None => {}
         }
-        self.apply(value, residual, place, how).or_else(|halt| self.halted(halt, value, residual, place, how))
+        let apply = |judge: &mut Self| {
+            judge
+                .apply(value, residual, place, how)
+                .or_else(|halt| judge.halted(halt, value, residual, place, how))
+        };
+        if self.would_tell(residual.summary().is_private(), how) {
+            return self.privately(value, || residual.canon(), place, apply);
+        }
+        apply(self)
     }
 
     fn halted(
@@ -190,8 +206,10 @@ impl Judge<'_> {
         let scope = &place.scope;
         if let Some((function, _)) = residual.atom() {
             let limits = self.atom(function, residual, scope)?;
-            let holds = self.limits(value, &limits, place, how, Fit::Met)?;
-            return Ok(if holds { Fit::Met } else { Fit::Conflict });
+            return Ok(self.limits(value, &limits, place, how, Fit::Met)?);
+        }
+        if let Some((function, _)) = residual.call().filter(|(function, _)| function.is_test()) {
+            return self.test(function, value, residual, place, how);
         }
         Ok(match &residual.op {
             Op::Check { check, argument } => {

@@ -2,9 +2,10 @@
 //! what `compute.rs` would, or `None`, which leaves the residual to that.
 
 use aontu_data::{Item, Kind};
+use aontu_eval::functions::Operand;
 use aontu_eval::{
-    Arithmetic, Function, Generator, Number, Op, Operation, Read, Residual, Shape, Step, Truth, Value,
-    functions,
+    Arithmetic, Function, Generator, Number, Op, Operation, Read, Residual, Scalar, Shape, Step, Truth,
+    Value, functions,
 };
 
 use super::super::Judge;
@@ -130,6 +131,12 @@ impl<'q, 'j> Quick<'q, 'j> {
                     Some(())
                 })?;
                 total
+            }
+            (Operation::Function(function), _, keys) if function.is_input() => {
+                match self.judge.supplied(function, keys, scope).ok()?.operand() {
+                    Operand::Scalar(Scalar::Number(number)) => Some(number).filter(is_short),
+                    _ => None,
+                }
             }
             _ => None,
         }

@@ -32,6 +32,25 @@ pub fn sent_scalar<'d>(read: &Read, scope: &Scope<'_, 'd>) -> Option<Item<'d>> {
     (!is_container(item) && item.span().len() <= 16 * SHORT).then_some(item)
 }
 
+/// The frame of the container that lacks the target of a reference from the anchor, if the walk is inside it. There
+/// the alternative on trial is known, while choosing one afresh would come back to this reference.
+fn frame_that_lacks<'f, 'd, 's>(
+    steps: &'s [Step],
+    scope: &Scope<'f, 'd>,
+) -> Option<(&'f Frame<'f, 'd>, &'s [Step])> {
+    let (way, last @ [step]) = steps.split_at(steps.len().checked_sub(1)?) else { return None };
+    let container = way.iter().try_fold(scope.anchor()?.sent?, |item, step| {
+        member_at(Some(item).filter(|item| item.len() <= SHORT)?, step)
+    })?;
+    if way.is_empty() || container.len() > SHORT || member_at(container, step).is_some() {
+        return None;
+    }
+    let holds_it = |frame: &&Frame<'_, '_>| {
+        frame.schema.is_some() && frame.sent.is_some_and(|sent| std::ptr::eq(sent.raw(), container.raw()))
+    };
+    std::iter::successors(scope.frame, |frame| frame.outer.frame).find(holds_it).map(|frame| (frame, last))
+}
+
 impl Judge<'_> {
     /// `None` if nothing is there.
     pub(super) fn read<'d>(&mut self, read: &Read, scope: &Scope<'_, 'd>) -> Flow<Option<Computed<'d>>> {
@@ -39,6 +58,9 @@ impl Judge<'_> {
             Some(up) => {
                 let frame = scope.up(up).ok().and_then(|scope| scope.frame).ok_or(Halt::Stuck)?;
                 self.member_of(frame, &read.steps)?
+            }
+            None if let Some((frame, last)) = frame_that_lacks(&read.steps, scope) => {
+                self.member_of(frame, last)?
             }
             None => {
                 let anchor = scope.anchor().ok_or(Halt::Stuck)?;
