@@ -5,6 +5,7 @@ mod agentsmd;
 mod allow;
 mod assignment;
 mod diff;
+pub mod frames;
 mod json_schema;
 mod query;
 mod relations;

@@ -40,17 +40,17 @@
 //!
 //! # Guard calls
 //!
-//! [`guard`] adds the rest of a registry's policy: roles, identity, approval and rate limits.
+//! [`guard`] adds the rest of a registry's policy: roles, identity, approval, rate limits, rules and memory.
 
 #[doc(hidden)]
 pub mod cli;
 
-pub use aontu_data::{Format, Item, Tape};
+pub use aontu_data::{DataError, Format, Item, Tape};
 pub use aontu_eval::{
     Algorithm, Code, Error, Failure, Layout, LoadError, Loader, Model, NoIncludes, Path, Source,
 };
 pub use aontu_files::{FileLoader, Includes, Trust};
-pub use aontu_vet::{Checker, Filling, Finding, Options, Outcome, Scratch, Verdict};
+pub use aontu_vet::{Checker, Filling, Finding, Options, Origin, Outcome, Report, Scratch, Verdict};
 
 /// The faults of a registry, what it probably does not mean, and what a change to it does.
 pub mod check {
@@ -60,22 +60,21 @@ pub mod check {
 /// One decision for each tool call, from a registry and a session.
 ///
 /// ```
-/// use aontu::guard::{Call, Decision, Gate, RefusalCode, Registry, Scratch, Session};
-/// use aontu::{NoIncludes, Source};
+/// use aontu::guard::{Approval, Guard, RefusalCode, Session, Settings};
 ///
 /// let text = "argschemas: purge: close({}), tools: purge: allowed_roles: [admin]";
-/// let registry = Registry::load(Source::new("tools.aon", text), &mut NoIncludes)?;
-/// let session = Session::from_json(br#"{"role": "agent"}"#)?;
+/// let guard = Guard::from_text(text, Settings::default())?;
+/// let chat = guard.conversation(Session::from_json(br#"{"role": "agent"}"#)?);
 ///
-/// let mut scratch = Scratch::default();
-/// let decision = Gate::default().decide(&registry, &session, Call::new("purge", None), &mut scratch);
-/// assert!(matches!(decision, Decision::Refuse(refusal) if refusal.code == RefusalCode::RoleNotAllowed));
+/// let ruling = chat.decide_json("purge", b"{}", Approval::NotGiven);
+/// assert_eq!(ruling.refusal().map(|refusal| refusal.code), Some(RefusalCode::RoleNotAllowed));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod guard {
     pub use aontu_guard::{
-        Approval, Audit, AuditKey, Buckets, Call, Caller, Decision, Fate, Gate, Policy, Principal,
-        PrincipalFields, Receipt, Refusal, RefusalCode, Registry, Scratch, Session, SessionError, Tool,
-        Vetted,
+        Answer, Approval, Audit, AuditKey, Buckets, Call, Conversation, Decision, Envelope, Expectation,
+        Fate, Gate, Guard, Memory, OpenError, Policy, Principal, PrincipalFields, Provider, Receipt, Refusal,
+        RefusalCode, Registry, Replay, Replayed, Ruling, Scratch, Session, SessionError, Settings, Stay,
+        Target, Tool, ToolResult, TraceError, Unpacked, Unusable, Vetted,
     };
 }

@@ -5,8 +5,9 @@ use aontu_eval::{Path, Step};
 use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Verdict};
 
 use crate::explain::Problems;
+use crate::memory::Recollection;
 use crate::nulls::Absent;
-use crate::{Call, Refusal, RefusalCode, Registry, Session, Tool, Vetted, quoted, same_but_for_case};
+use crate::{Call, Inputs, Refusal, RefusalCode, Registry, Session, Tool, Vetted, quoted, same_but_for_case};
 
 const MAX_FINDINGS: usize = 100;
 
@@ -45,12 +46,12 @@ pub fn require_an_object(arguments: Option<Item<'_>>) -> Result<(), Refusal> {
 pub fn vet<'d>(
     registry: &Registry,
     tool: &'d Tool,
-    session: &Session,
+    inputs: &Inputs<'_>,
+    _memory: &Recollection<'_>,
     call: Call<'_>,
     scratch: &'d mut Scratch,
 ) -> Result<Vetted<'d>, Refusal> {
-    let checkers = tool.checkers.get_or_init(|| Checkers::new(registry, tool).map(Box::new));
-    let Checkers(stages) = checkers.as_deref().ok_or_else(unjudged)?;
+    let (stages, session) = (stages(registry, tool)?, inputs.session);
     let mut problems = Problems::new(registry, tool, call, session);
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(session))? || !tool.from_identity.is_empty();
@@ -79,6 +80,29 @@ pub fn vet<'d>(
         problems.keep_private(public);
     }
     Err(problems.into_refusal())
+}
+
+/// The arguments with identity, and with defaults if they are valid, for a call that runs whatever is wrong with it.
+pub fn complete<'d>(
+    registry: &Registry,
+    tool: &'d Tool,
+    inputs: &Inputs<'_>,
+    _memory: &Recollection<'_>,
+    call: Call<'_>,
+    scratch: &'d mut Scratch,
+) -> Result<Vetted<'d>, Refusal> {
+    let mut ignored = Problems::new(registry, tool, call, inputs.session);
+    let mut is_changed =
+        scratch.compose(registry, tool, call, Some(inputs.session))? || !tool.from_identity.is_empty();
+    for stage in stages(registry, tool)? {
+        is_changed |= scratch.check(tool, stage, &stage.filling, &mut ignored)?;
+    }
+    Ok(Vetted { tool, arguments: arguments_of(scratch.tape.root(&scratch.text))?, is_changed, audit_id: 0 })
+}
+
+fn stages<'t>(registry: &Registry, tool: &'t Tool) -> Result<&'t [Stage], Refusal> {
+    let checkers = tool.checkers.get_or_init(|| Checkers::new(registry, tool).map(Box::new));
+    checkers.as_deref().map(|Checkers(stages)| stages.as_slice()).ok_or_else(unjudged)
 }
 
 /// Whether the key names an argument that the session fills, or would to a server that ignores letter case.

@@ -5,7 +5,7 @@ use aontu_eval::deeper;
 use aontu_syntax::quote;
 use aontu_vet::Finding;
 
-use crate::{Tool, quoted};
+use crate::{Tool, json_string, quoted};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Call<'c> {
@@ -15,13 +15,16 @@ pub struct Call<'c> {
     pub approval: Approval,
     /// A null for an optional argument that admits no null means "not given", as in OpenAI's strict mode.
     pub null_is_absent: bool,
+    /// The host's id for the call. It goes in the audit log, and ties a result to its decision.
+    pub id: Option<&'c str>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Approval {
     NotGiven,
     Given,
-    /// The host asks the user and then runs the call without coming back, so asking spends a token.
+    /// The host asks the user and then runs the call without coming back, so asking spends a token and
+    /// counts in totals. What else the call would change is unknown until its result is seen.
     LeftToHost,
 }
 
@@ -51,6 +54,8 @@ pub struct Refusal {
     pub message: String,
     /// Their data paths start at the arguments.
     pub findings: Vec<Finding>,
+    /// The names of the rules that refuse the call, or that ask about it.
+    pub rules: Vec<String>,
     /// With `RateLimited`: the whole seconds until a call would be admitted.
     pub retry_after: Option<u64>,
 }
@@ -66,15 +71,18 @@ pub enum RefusalCode {
     MissingArgument,
     IdentityRequired,
     InvalidArgument,
+    RuleBroken,
     ApprovalRequired,
     RateLimited,
     /// The call could not be judged, counted or recorded.
     InternalError,
+    /// The tool did run.
+    ResultWithheld,
 }
 
 impl<'c> Call<'c> {
     pub fn new(tool: &'c str, arguments: Option<Item<'c>>) -> Call<'c> {
-        Call { tool, arguments, approval: Approval::NotGiven, null_is_absent: false }
+        Call { tool, arguments, approval: Approval::NotGiven, null_is_absent: false, id: None }
     }
 }
 
@@ -129,18 +137,51 @@ fn write_plainly(value: Item<'_>, depth: usize, out: &mut String) {
 
 impl Refusal {
     pub fn new(code: RefusalCode, message: impl Into<String>) -> Refusal {
-        Refusal { code, message: message.into(), findings: Vec::new(), retry_after: None }
+        Refusal { code, message: message.into(), findings: Vec::new(), rules: Vec::new(), retry_after: None }
+    }
+
+    /// `code`, `message`, `findings` and `rules`, to stand in a JSON object.
+    pub fn json_members(&self) -> String {
+        let (code, message) = (self.code.name(), json_string(&self.message));
+        let findings = serde_json::Value::from_iter(self.findings.iter().map(Finding::to_json));
+        format!(r#""code":"{code}","message":{message},"findings":{findings},"rules":{}"#, self.rules_json())
+    }
+
+    pub fn rules_json(&self) -> String {
+        serde_json::Value::from(self.rules.as_slice()).to_string()
     }
 }
 
-/// What a model is told. Some providers' replies have no error flag, so it says that nothing ran.
+/// What a model is told. Some providers' replies have no error flag, so it says whether the tool ran.
 impl std::fmt::Display for Refusal {
     fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(out, "The tool did not run ({}). {}", self.code.name(), self.message)
+        let fate = match self.code {
+            RefusalCode::ResultWithheld => "did run, but its result is withheld",
+            _ => "did not run",
+        };
+        write!(out, "The tool {fate} ({}). {}", self.code.name(), self.message)
     }
 }
 
+impl std::error::Error for Refusal {}
+
 impl RefusalCode {
+    pub const ALL: [RefusalCode; 13] = [
+        RefusalCode::InvalidJson,
+        RefusalCode::InvalidRequest,
+        RefusalCode::UnknownQuery,
+        RefusalCode::RoleNotAllowed,
+        RefusalCode::ArgumentNotAllowed,
+        RefusalCode::MissingArgument,
+        RefusalCode::IdentityRequired,
+        RefusalCode::InvalidArgument,
+        RefusalCode::RuleBroken,
+        RefusalCode::ApprovalRequired,
+        RefusalCode::RateLimited,
+        RefusalCode::InternalError,
+        RefusalCode::ResultWithheld,
+    ];
+
     pub fn name(self) -> &'static str {
         self.row().0
     }
@@ -164,9 +205,11 @@ impl RefusalCode {
             RefusalCode::MissingArgument => ("MISSING_ARGUMENT", 3, 400),
             RefusalCode::IdentityRequired => ("IDENTITY_REQUIRED", 1, 401),
             RefusalCode::InvalidArgument => ("INVALID_ARGUMENT", 1, 400),
+            RefusalCode::RuleBroken => ("RULE_BROKEN", 1, 403),
             RefusalCode::ApprovalRequired => ("APPROVAL_REQUIRED", 5, 403),
             RefusalCode::RateLimited => ("RATE_LIMITED", 1, 429),
             RefusalCode::InternalError => ("INTERNAL_ERROR", 4, 500),
+            RefusalCode::ResultWithheld => ("RESULT_WITHHELD", 1, 403),
         }
     }
 }

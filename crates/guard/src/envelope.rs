@@ -170,7 +170,13 @@ impl Envelope {
             sent => sent.map(|(sent, _)| sent),
         };
         let arguments = arguments.filter(|arguments| arguments.kind() != Kind::Null);
-        Ok(Call { tool, arguments, approval: Approval::NotGiven, null_is_absent: is_openai })
+        Ok(Call {
+            tool,
+            arguments,
+            approval: Approval::NotGiven,
+            null_is_absent: is_openai,
+            id: call_id(message),
+        })
     }
 
     /// The JSON that tells the model of a refusal, if the envelope has such a form. `message` is the call's, if
@@ -213,6 +219,28 @@ impl Envelope {
             }
         })
     }
+}
+
+impl<'c> Call<'c> {
+    /// The call in a hook's event. The host runs the tool with its own copy of the arguments, so an event that
+    /// keeps them under some other key cannot be taken for a call that has none.
+    pub fn of_event(event: Item<'c>, unpacked: &'c mut Unpacked) -> Result<Call<'c>, Refusal> {
+        let call = Envelope::Hook.open(event, unpacked)?;
+        if event.get("tool_input").is_none() {
+            let message = "This is not one tool call: the event has no \"tool_input\".";
+            return Err(Refusal::new(RefusalCode::InvalidRequest, message));
+        }
+        Ok(call)
+    }
+}
+
+/// The id that a call has in its envelope.
+pub fn call_id(message: Item<'_>) -> Option<&str> {
+    let holders = ["toolUse", "functionCall", "function_call"].into_iter().filter_map(|key| message.get(key));
+    // Where an envelope has two ids, the reply repeats the earlier of these.
+    let keys = ["call_id", "tool_use_id", "toolUseId", "id"];
+    let id = holders.chain([message]).find_map(|holder| keys.into_iter().find_map(|key| holder.get(key)))?;
+    id.as_str().or_else(|| (id.kind() == Kind::Number).then(|| id.raw()))
 }
 
 /// SDKs write a field that is not set as null.

@@ -1,20 +1,17 @@
 //! The decision behind every door: a registry, a session and a call go in, and allow, ask or refuse comes out.
 //!
 //! ```
-//! use aontu_data::{Format, Tape};
-//! use aontu_eval::{NoIncludes, Source};
-//! use aontu_guard::{Call, Decision, Gate, Registry, Scratch, Session};
+//! use aontu_guard::{Approval, Guard, Session, Settings};
 //!
 //! let text = "
 //!     argschemas: orders: close({customer: string, limit: *10 | integer})
 //!     tools: orders: from_identity: {customer: id}";
-//! let registry = Registry::load(Source::new("shop.aon", text), &mut NoIncludes)?;
-//! let session = Session::from_json(br#"{"id": "c_17"}"#)?;
-//! let (gate, mut scratch, mut tape) = (Gate::default(), Scratch::default(), Tape::default());
+//! let guard = Guard::from_text(text, Settings::default())?;
+//! let chat = guard.conversation(Session::from_json(br#"{"id": "c_17"}"#)?);
 //!
-//! let call = Call::new("orders", Some(tape.read(b"{}", Format::Json)?));
-//! let Decision::Allow(call) = gate.decide(&registry, &session, call, &mut scratch) else { panic!() };
-//! assert_eq!(call.arguments().raw(), r#"{"customer":"c_17","limit":10}"#);
+//! let ruling = chat.decide_json("orders", b"{}", Approval::NotGiven);
+//! assert!(ruling.is_allowed());
+//! assert_eq!(ruling.arguments(), Some(r#"{"customer":"c_17","limit":10}"#));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
@@ -25,29 +22,39 @@ mod decision;
 mod envelope;
 mod explain;
 mod gate;
+mod guard;
+mod inputs;
+pub mod memory;
 mod nulls;
 mod own_words;
 mod principal;
 mod rate;
 mod registry;
+pub mod rules;
 mod session;
 mod state;
+mod store;
 mod tool_list;
+mod trace;
 mod watched;
 
+pub use aontu_jsonschema::{Provider, Target};
 pub use arguments::Scratch;
 pub use audit::{Audit, AuditKey, Fate, Receipt};
-pub use caller::Caller;
 pub use decision::{Approval, Call, Decision, Refusal, RefusalCode, Vetted};
-pub use envelope::{Envelope, Unpacked, is_stateless_mcp, json_string, mcp_failure, mcp_refusal};
+pub use envelope::{Envelope, Unpacked, call_id, is_stateless_mcp, json_string, mcp_failure, mcp_refusal};
 pub use gate::Gate;
+pub use guard::{Answer, Conversation, Guard, OpenError, Ruling, Settings, Stay, ToolResult};
+pub use inputs::Inputs;
+pub use memory::Memory;
 pub use principal::{Principal, PrincipalFields};
 pub use rate::Buckets;
 pub use registry::{
     IdentityArgument, Policy, RateLimit, Reading, Registry, SideEffect, Spot, Stance, Tool, brief, walk,
 };
 pub use session::{Session, SessionError};
-pub use watched::{Unusable, Watched};
+pub use trace::{Expectation, Replay, Replayed, TraceError};
+pub use watched::Unusable;
 
 /// Whether a reader that ignores letter case, as Go's JSON decoder does, would take one key for the other.
 pub fn same_but_for_case(a: &str, b: &str) -> bool {
@@ -68,5 +75,9 @@ fn fingerprint(purpose: &str, parts: &[&str]) -> u128 {
     for part in [purpose].iter().chain(parts) {
         hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
     }
-    hasher.finalize().as_bytes().first_chunk().map_or(0, |bytes| u128::from_le_bytes(*bytes))
+    shortened(hasher.finalize())
+}
+
+fn shortened(hash: blake3::Hash) -> u128 {
+    hash.as_bytes().first_chunk().map_or(0, |bytes| u128::from_le_bytes(*bytes))
 }

@@ -11,6 +11,7 @@ use aontu_vet::Document;
 #[derive(Clone, Default)]
 pub struct Session {
     role: Option<String>,
+    cwd: Option<String>,
     /// Each field and its value as JSON, in code-point order.
     fields: Vec<(String, String)>,
     document: Document,
@@ -41,9 +42,9 @@ impl Session {
         let mut fields: Vec<_> =
             object.entries().map(|(name, value)| (name.to_owned(), value.to_json())).collect();
         fields.sort_unstable();
-        let role = object.get("role").and_then(|role| role.as_str()).map(String::from);
+        let [role, cwd] = ["role", "cwd"].map(|name| object.get(name)?.as_str().map(String::from));
         let document = Document::new(object.to_json()).map_err(|_| SessionError::NotAnObject)?;
-        Ok(Session { role, fields, document, principal_key: OnceLock::new() })
+        Ok(Session { role, cwd, fields, document, principal_key: OnceLock::new() })
     }
 
     /// What `session()` reads.
@@ -53,6 +54,22 @@ impl Session {
 
     pub fn into_document(self) -> Document {
         self.document
+    }
+
+    /// With one field set to this JSON.
+    pub fn with(&self, name: &str, json: &str) -> Result<Session, SessionError> {
+        Session::from_json(
+            object_of(self.fields().filter(|(other, _)| *other != name).chain([(name, json)])).as_bytes(),
+        )
+    }
+
+    pub(crate) fn to_json(&self) -> String {
+        object_of(self.fields())
+    }
+
+    /// The `cwd` field, if it is a string.
+    pub fn cwd(&self) -> Option<&str> {
+        self.cwd.as_deref()
     }
 
     /// The `role` field, if it is a string.
@@ -70,6 +87,12 @@ impl Session {
     pub(crate) fn fields(&self) -> impl Iterator<Item = (&str, &str)> {
         self.fields.iter().map(|(name, json)| (name.as_str(), json.as_str()))
     }
+}
+
+pub fn object_of<'f>(fields: impl Iterator<Item = (&'f str, &'f str)>) -> String {
+    let members: Vec<String> =
+        fields.map(|(name, json)| format!("{}:{json}", crate::json_string(name))).collect();
+    format!("{{{}}}", members.join(","))
 }
 
 /// The same for every spelling of these fields' values.

@@ -15,7 +15,10 @@ pub fn open(
     let path = folder.join(name);
     match options.open(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
-            fs::create_dir_all(folder)?;
+            let mut builder = fs::DirBuilder::new();
+            #[cfg(unix)]
+            std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+            builder.recursive(true).create(folder)?;
             let mut draft = tempfile::NamedTempFile::new_in(folder)?;
             fill(draft.as_file_mut())?;
             // Another process may be first, and then its file is the one.

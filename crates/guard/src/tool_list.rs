@@ -19,6 +19,16 @@ impl Registry {
         tools.filter_map(|tool| self.tool_entry(tool, Target::MCP).ok()).map(|entry| entry.json).collect()
     }
 
+    /// The same in a provider's shape. The errors are sentences.
+    pub fn tools_for(&self, session: &Session, target: Target) -> Result<Json, Vec<String>> {
+        let tools = self.in_written_order().into_iter().filter(|tool| tool.admits_role(session.role()));
+        let entry = |tool: &Tool| {
+            self.tool_entry(tool, target)
+                .map_err(|error| vec![format!("tool {}: {error}", quoted(&tool.name))])
+        };
+        target.list(tools.map(entry).collect::<Result<_, _>>()?)
+    }
+
     /// A list that is fit to hand to a provider, for one role or with every tool that some session may call, and
     /// warnings. They and the errors are sentences.
     pub fn export_tools(

@@ -1,7 +1,6 @@
-//! A registry that follows its files.
+//! Following a registry's files.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use aontu_eval::Failure;
@@ -20,10 +19,8 @@ const RETAKE_AFTER: Duration = Duration::from_secs(4);
 pub struct Watched {
     includes: Includes,
     path: PathBuf,
-    /// `None` once it is pinned.
-    snapshot: Option<Snapshot>,
+    snapshot: Snapshot,
     retake_at: Option<Instant>,
-    registry: Arc<Registry>,
 }
 
 #[derive(Debug)]
@@ -33,34 +30,15 @@ pub enum Unusable {
 }
 
 impl Watched {
-    pub fn open(includes: Includes, path: &Path) -> Result<Watched, Unusable> {
+    pub fn open(includes: Includes, path: &Path) -> Result<(Watched, Registry), Unusable> {
         let (snapshot, registry) = load(&includes, path);
         let retake_at = Some(Instant::now() + RETAKE_AFTER);
-        Ok(Watched {
-            registry: Arc::new(registry?),
-            retake_at,
-            includes,
-            path: path.into(),
-            snapshot: Some(snapshot),
-        })
+        Ok((Watched { retake_at, includes, path: path.into(), snapshot }, registry?))
     }
 
-    pub fn registry(&self) -> &Arc<Registry> {
-        &self.registry
-    }
-
-    /// Takes up no edit from now on.
-    pub fn pin(&mut self) {
-        self.snapshot = None;
-    }
-
-    pub fn is_pinned(&self) -> bool {
-        self.snapshot.is_none()
-    }
-
-    /// Takes up an edit, and says whether there was one. A broken edit is told once, and changes nothing.
-    pub fn refresh(&mut self) -> Result<bool, Unusable> {
-        let Some(current) = &mut self.snapshot else { return Ok(false) };
+    /// The registry, if it has been edited. A broken edit is told once.
+    pub fn refresh(&mut self) -> Result<Option<Registry>, Unusable> {
+        let current = &mut self.snapshot;
         // Taken before the look, so that no edit falls between the two.
         let retaken = self.retake_at.take_if(|due| *due < Instant::now()).map(|_| {
             let mut retaken = Snapshot::default();
@@ -69,18 +47,17 @@ impl Watched {
         });
         if !current.is_stale() {
             retaken.into_iter().for_each(|retaken| *current = retaken);
-            return Ok(false);
+            return Ok(None);
         }
         for _ in 0..MOST_ATTEMPTS {
             let (snapshot, registry) = load(&self.includes, &self.path);
             std::thread::sleep(SETTLING);
             if !snapshot.is_stale() {
-                (self.snapshot, self.retake_at) = (Some(snapshot), Some(Instant::now() + RETAKE_AFTER));
-                self.registry = Arc::new(registry?);
-                return Ok(true);
+                (self.snapshot, self.retake_at) = (snapshot, Some(Instant::now() + RETAKE_AFTER));
+                return registry.map(Some);
             }
         }
-        Ok(false)
+        Ok(None)
     }
 }
 

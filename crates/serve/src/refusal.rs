@@ -92,6 +92,9 @@ impl Refusal {
 
 impl From<aontu_guard::Refusal> for Refusal {
     fn from(refusal: aontu_guard::Refusal) -> Refusal {
-        Refusal { code: Code::Gate(refusal.code), message: refusal.message, retry_after: refusal.retry_after }
+        // A caller must not take it for a write that it may repeat.
+        let message =
+            if refusal.code == RefusalCode::ResultWithheld { refusal.to_string() } else { refusal.message };
+        Refusal { code: Code::Gate(refusal.code), message, retry_after: refusal.retry_after }
     }
 }

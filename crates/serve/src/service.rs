@@ -1,21 +1,20 @@
-//! From a named call to a bound one, through the gate. Every transport comes this way.
+//! From a named call to a bound one, through the guard. Every transport comes this way.
 
 use std::cell::RefCell;
 use std::path::Path;
 use std::sync::Arc;
 
 use aontu_data::{Format, Item, Tape};
-use aontu_guard::{Caller, Decision, Gate, RefusalCode, Registry, Scratch, Vetted};
+use aontu_guard::{Conversation, Guard, RefusalCode, Registry, Ruling};
 use rusqlite::types::Value;
 
-use crate::db::{Call, Database, Kind, Operation, Threads};
+use crate::db::{Call, Database, Kind, Leave, Operation, Threads};
 use crate::refusal::{Code, Refusal};
 use crate::{Fault, declare, log, values};
 
 /// What stands behind every transport.
 pub struct Backing<'b> {
-    pub registry: Arc<Registry>,
-    pub gate: Gate,
+    pub guard: Guard,
     pub database: &'b Path,
     /// A longer result is an error.
     pub max_rows: usize,
@@ -25,9 +24,16 @@ pub struct Service {
     pub registry: Arc<Registry>,
     pub digest: String,
     pub database: Database,
-    gate: Gate,
+    pub guard: Guard,
     /// In code-point order of their names.
     operations: Vec<Arc<Operation>>,
+}
+
+/// Who sends a call, and its id for it.
+#[derive(Clone, Copy)]
+pub struct Caller<'c> {
+    pub conversation: &'c Conversation,
+    pub call_id: Option<&'c str>,
 }
 
 /// A call as it arrives.
@@ -40,13 +46,14 @@ pub struct Request<'r> {
 }
 
 thread_local! {
-    static SCRATCH: RefCell<Scratch> = RefCell::default();
+    static ARGUMENTS: RefCell<Tape> = RefCell::default();
     static TAPE: RefCell<Tape> = RefCell::default();
 }
 
 impl Service {
     pub fn open(backing: Backing<'_>) -> Result<(Service, Threads), Fault> {
-        let Backing { registry, gate, database, max_rows } = backing;
+        let Backing { guard, database, max_rows } = backing;
+        let registry = guard.registry();
         let digest = declare::digest(&registry)?.to_owned();
         let declarations = declare::declarations(&registry)?;
         let (database, operations, threads) = Database::open(database, declarations, max_rows)?;
@@ -54,7 +61,7 @@ impl Service {
             log(format_args!("tool {:?} has no sql, and is not served", tool.name));
         }
         let operations = operations.into_iter().map(Arc::new).collect();
-        Ok((Service { registry, digest, database, gate, operations }, threads))
+        Ok((Service { registry, digest, database, guard, operations }, threads))
     }
 
     /// Reads a body or a frame, which must be a JSON object.
@@ -69,19 +76,15 @@ impl Service {
             Ok(object) if object.kind() == aontu_data::Kind::Map => then(object),
             Ok(_) => Err(self.refuse_for(caller, name, RefusalCode::InvalidRequest, "Send a JSON object.")),
             Err(error) => {
-                let refusal = aontu_guard::Refusal::malformed(&error);
-                Err(self.gate.refuse_for(&self.registry, Some(caller), name, refusal).into())
+                let aontu_guard::Refusal { code, message, .. } = aontu_guard::Refusal::malformed(&error);
+                Err(self.refuse_for(caller, name, code, message))
             }
         })
     }
 
     /// The only source of a `Call`, which is all that the database runs.
-    pub fn admit<'c>(
-        &self,
-        caller: impl Into<Caller<'c>>,
-        request: Request<'_>,
-    ) -> Result<Arc<Call>, Refusal> {
-        let (caller, Request { name, kind, mut arguments }) = (caller.into(), request);
+    pub fn admit(&self, caller: Caller<'_>, request: Request<'_>) -> Result<Arc<Call>, Refusal> {
+        let Request { name, kind, mut arguments } = request;
         let (mut untagged, mut tape) = (String::new(), Tape::default());
         if let Some(tagged) = arguments.filter(|arguments| values::holds_tags(*arguments)) {
             let malformed =
@@ -91,22 +94,16 @@ impl Service {
                 Some(tape.read_str(&untagged, Format::Json).map_err(|error| malformed(&error.message))?);
         }
         let operation = self.operation(caller, name, kind)?;
-        SCRATCH.with_borrow_mut(|scratch| {
-            match self.gate.decide_for(
-                &self.registry,
-                caller,
-                aontu_guard::Call::new(name, arguments),
-                scratch,
-            ) {
-                Decision::Allow(vetted) => {
-                    let receipt = self.gate.receipt(&self.registry, caller, vetted);
-                    let call = Call { operation: operation.clone(), values: Vec::new(), receipt };
-                    let values = bind(operation, vetted).inspect_err(|refusal| call.record(Some(refusal)))?;
-                    Ok(Arc::new(Call { values, ..call }))
-                }
-                Decision::Ask(_, refusal) | Decision::Refuse(refusal) => Err(refusal.into()),
-            }
-        })
+        let ruling = caller
+            .conversation
+            .decide(aontu_guard::Call { id: caller.call_id, ..aontu_guard::Call::new(name, arguments) });
+        if let Some(refusal) = ruling.refusal() {
+            return Err(refusal.clone().into());
+        }
+        let values = ARGUMENTS.with_borrow_mut(|tape| bind(operation, &ruling, tape));
+        let leave = Leave::new(caller.conversation, ruling, arguments);
+        let values = values.map_err(|refusal| leave.never_ran(refusal))?;
+        Ok(Arc::new(Call { operation: operation.clone(), values, leave }))
     }
 
     /// A refusal made short of the gate, which the audit log records all the same.
@@ -117,14 +114,11 @@ impl Service {
         code: RefusalCode,
         message: impl Into<String>,
     ) -> Refusal {
-        self.gate
-            .refuse_for(&self.registry, Some(caller), name, aontu_guard::Refusal::new(code, message))
-            .into()
-    }
-
-    /// `refuse_for`, where the caller is not at hand.
-    pub fn refuse(&self, name: Option<&str>, code: RefusalCode, message: impl Into<String>) -> Refusal {
-        self.gate.refuse(&self.registry, name, aontu_guard::Refusal::new(code, message)).into()
+        let ruling =
+            caller.conversation.refuse(name, caller.call_id, aontu_guard::Refusal::new(code, message));
+        ruling
+            .refusal()
+            .map_or_else(|| Refusal::internal("The call is refused."), |refusal| refusal.clone().into())
     }
 
     /// Refuses any database but the registry's.
@@ -159,15 +153,19 @@ impl Service {
             }
             Some(_) if kind == Some(Kind::Read) => format!("{name:?} is a write: call it with execute."),
             Some(_) => format!("{name:?} is a read: call it with query."),
-            None => aontu_guard::Refusal::unknown_tool(&self.registry, caller.session, name).message,
+            None => {
+                aontu_guard::Refusal::unknown_tool(&self.registry, caller.conversation.session(), name)
+                    .message
+            }
         };
         Err(self.refuse_for(caller, Some(name), RefusalCode::UnknownQuery, message))
     }
 }
 
-fn bind(operation: &Operation, vetted: Vetted<'_>) -> Result<Vec<Value>, Refusal> {
-    let value = |(index, argument): (usize, &crate::db::Argument)| match vetted
-        .arguments()
+fn bind(operation: &Operation, ruling: &Ruling, tape: &mut Tape) -> Result<Vec<Value>, Refusal> {
+    let arguments = ruling.arguments().and_then(|json| tape.read_str(json, Format::Json).ok());
+    let arguments = arguments.ok_or_else(|| Refusal::internal("The call has no arguments."))?;
+    let value = |(index, argument): (usize, &crate::db::Argument)| match arguments
         .get(&argument.name)
         .filter(|_| operation.uses(index))
     {

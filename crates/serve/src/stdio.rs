@@ -1,30 +1,30 @@
-//! The operations as MCP tools, for one session.
+//! The operations as MCP tools, for one conversation.
 
 use std::io::{ErrorKind, Read, Write};
 
 use aontu_data::Item;
-use aontu_guard::{Envelope, RefusalCode, Session, Unpacked};
+use aontu_guard::{Conversation, Envelope, RefusalCode, Unpacked, call_id};
 use aontu_jsonschema::Json;
 use aontu_mcp::{Called, Tools};
 
 use crate::refusal::{Answer, Code};
-use crate::service::{Request, Service};
+use crate::service::{Caller, Request, Service};
 use crate::{Backing, Fault};
 
 struct Operations {
     service: Service,
-    session: Session,
+    conversation: Conversation,
 }
 
 /// Answers each request in turn, until the input ends.
 pub fn serve_stdio(
     backing: Backing<'_>,
-    session: Session,
+    conversation: Conversation,
     input: impl Read,
     output: impl Write,
 ) -> Result<(), Fault> {
     let (service, threads) = Service::open(backing)?;
-    let served = aontu_mcp::serve(&mut Operations { service, session }, input, output);
+    let served = aontu_mcp::serve(&mut Operations { service, conversation }, input, output);
     threads.join();
     match served {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
@@ -35,10 +35,12 @@ pub fn serve_stdio(
 impl Operations {
     fn run(&self, message: Item<'_>) -> Answer {
         let mut unpacked = Unpacked::default();
+        let caller = Caller { conversation: &self.conversation, call_id: call_id(message) };
         let call = Envelope::Mcp.open(message, &mut unpacked);
-        let call = call.map_err(|refusal| self.service.refuse(None, refusal.code, refusal.message))?;
+        let call =
+            call.map_err(|refusal| self.service.refuse_for(caller, None, refusal.code, refusal.message))?;
         let request = Request { name: call.tool, kind: None, arguments: call.arguments };
-        self.service.database.run(self.service.admit(&self.session, request)?)
+        self.service.database.run(self.service.admit(caller, request)?)
     }
 }
 
@@ -52,7 +54,7 @@ impl Tools for Operations {
             let name = entry.as_object().and_then(|entry| entry.get("name")?.as_str());
             name.and_then(|name| self.service.registry.tool(name)).is_some_and(|tool| !tool.sql.is_empty())
         };
-        let callable = self.service.registry.tool_list(&self.session);
+        let callable = self.service.registry.tool_list(self.conversation.session());
         // A client refuses a result that is only text from a tool with an output schema, and no call here is a task.
         let served = callable.items().iter().filter(is_served).filter_map(Json::as_object).cloned().map(
             |mut entry| {

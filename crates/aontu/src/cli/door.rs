@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use aontu_data::{DataError, Format, Item, MAX_BYTES, Tape};
 use aontu_files::FileError;
-use aontu_guard::{Audit, AuditKey, Buckets, Gate, Refusal, RefusalCode, Session, Unusable, Watched};
+use aontu_guard::{
+    Audit, AuditKey, Guard, OpenError, Refusal, RefusalCode, Session, Settings, Stay, Unusable,
+};
 
 use super::documents::IncludeFlags;
 use super::reply::{Reply, exit};
@@ -17,6 +19,14 @@ const SESSION_LIMIT: u64 = 1 << 20;
 pub struct Door {
     /// The registry
     registry: PathBuf,
+    #[command(flatten)]
+    state: StateFlag,
+    /// Append what happens to this trace, for `aontu replay`
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+    /// Decide and record, but let through what only a schema, rule, role or limit would stop
+    #[arg(long)]
+    pub shadow: bool,
     /// Append one JSON line to this file for each decision
     #[arg(long, value_name = "FILE")]
     audit: Option<PathBuf>,
@@ -42,48 +52,50 @@ pub struct SessionFlag {
 
 #[derive(clap::Args)]
 pub struct ConversationFlag {
-    /// The host's name for the conversation, for the audit log
+    /// The host's name for the conversation [default: the principal's one conversation]
     #[arg(long, value_name = "ID")]
     pub conversation: Option<String>,
 }
 
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct StateFlag {
-    /// The folder that keeps rate buckets between calls [default: the user's state folder]
+    /// The folder that keeps memory and rate buckets [default: the user's state folder]
     #[arg(long, value_name = "DIR")]
     state: Option<PathBuf>,
 }
 
 impl Door {
-    /// A door that stays open has no `state`, and keeps its buckets in memory.
-    pub fn open(&self, state: Option<&StateFlag>) -> Result<(Watched, Gate), Reply> {
-        let opened = Watched::open(self.includes.includes(), a_file(&self.registry, "registry")?);
-        let mut watched = opened.map_err(|unusable| match unusable {
-            Unusable::Unreadable(error) => Reply::complain(exit::ERROR, error),
-            Unusable::Broken(failure) => Reply::failure(exit::ERROR, &failure),
-        })?;
-        if let Some(expected) = self.expect_digest.as_deref().map(str::trim) {
-            let registry = watched.registry();
-            if !registry.has_digest(expected) {
-                let actual = registry.digest().map_err(|error| Reply::complain(exit::ERROR, error))?;
-                let message = format!("REGISTRY_MISMATCH: the registry's digest is {actual}, not {expected}");
-                return Err(Reply::complain(exit::ERROR, message));
-            }
-            watched.pin();
+    pub fn open(&self, stay: Stay) -> Result<Guard, Reply> {
+        let settings = Settings {
+            includes: self.includes.includes(),
+            state: self.state.folder(),
+            // A service often has no folder that it may write, and needs none for its rate limits.
+            own_buckets: stay == Stay::Open && self.state.state.is_none(),
+            stay,
+            audit: self.audit.as_deref().map(|path| self.audit(path)).transpose()?,
+            expect_digest: self.expect_digest.clone(),
+            record: self.record.clone(),
+            shadow: self.shadow,
+            remote: false,
+        };
+        let has_no_folder = settings.state.is_none();
+        let guard = Guard::open(a_file(&self.registry, "registry")?, settings)?;
+        if has_no_folder && stay == Stay::Open && !guard.registry().memories().is_empty() {
+            return Err(Reply::usage(
+                "the registry has memory, and there is no state folder; name one with --state",
+            ));
         }
-        let buckets = state.map_or_else(Buckets::default, |state| Buckets::in_folder(state.folder()));
-        let audit = self.audit.as_ref().map(|path| self.audit(path, state.unwrap_or(&StateFlag::default())));
-        Ok((watched, Gate { buckets, audit: audit.transpose()? }))
+        Ok(guard)
     }
 
-    fn audit(&self, path: &Path, state: &StateFlag) -> Result<Audit, FileError> {
+    fn audit(&self, path: &Path) -> Result<Audit, FileError> {
         let audit = Audit::open(path).map_err(|error| FileError::Write(path.into(), error))?;
         let audit = audit.showing_principal(self.audit_principal);
         if let Some(file) = &self.audit_key {
             let key = File::open(file).and_then(AuditKey::from_secret);
             return Ok(audit.with_key(key.map_err(|error| FileError::Read(file.clone(), error))?));
         }
-        let folder = state.folder().ok_or(ErrorKind::NotFound.into());
+        let folder = self.state.folder().ok_or(ErrorKind::NotFound.into());
         // A service often has no folder that it may write. Its log is then no less secret, only less useful.
         Ok(match folder.and_then(|folder| AuditKey::in_folder(&folder)) {
             Ok(key) => audit.with_key(key),
@@ -99,6 +111,16 @@ impl Door {
     }
 }
 
+impl From<OpenError> for Reply {
+    fn from(error: OpenError) -> Reply {
+        match error {
+            OpenError::Registry(Unusable::Broken(failure)) => Reply::failure(exit::ERROR, &failure),
+            OpenError::Record(error) => error.into(),
+            other => Reply::complain(exit::ERROR, other),
+        }
+    }
+}
+
 impl SessionFlag {
     pub fn read(&self) -> Result<Session, Reply> {
         let Some(path) = &self.session else { return Ok(Session::default()) };
@@ -108,7 +130,7 @@ impl SessionFlag {
 }
 
 impl StateFlag {
-    fn folder(&self) -> Option<PathBuf> {
+    pub fn folder(&self) -> Option<PathBuf> {
         let setting = |name| std::env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
         let home = || Some(std::env::home_dir()?.join(".local/state"));
         let users = || {
@@ -134,7 +156,7 @@ pub fn parse_call<'c>(text: &'c Result<Vec<u8>, Refusal>, tape: &'c mut Tape) ->
 }
 
 /// Standard input is the caller's, who must never supply the policy.
-fn a_file<'p>(path: &'p Path, what: &str) -> Result<&'p Path, Reply> {
+pub fn a_file<'p>(path: &'p Path, what: &str) -> Result<&'p Path, Reply> {
     if path == "-" {
         Err(Reply::usage(format!("the {what} must be a file: standard input carries the calls")))
     } else {

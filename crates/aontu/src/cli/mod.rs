@@ -3,16 +3,17 @@
 mod documents;
 mod door;
 mod drift;
-mod frames;
 mod importing;
 mod reply;
 mod server_tools;
+mod tally;
 mod verbs;
 
 use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
+use aontu_analysis::frames;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgMatches, Command};
 
@@ -75,7 +76,8 @@ impl Entry {
     }
 }
 
-/// Runs `aontu` with these arguments. It installs a panic hook that ends the process.
+/// Runs `aontu` with these arguments. It installs a panic hook that ends the process, unless the panic is
+/// in the judging of one call.
 pub fn run(arguments: Vec<OsString>) -> ExitCode {
     let named = VERBS.iter().filter_map(|verb| Some((verb, verb.operands(&arguments)?)));
     let chosen = named.min_by_key(|(_, operands)| operands.len());
@@ -99,7 +101,9 @@ pub fn run_mcp(arguments: Vec<OsString>) -> ExitCode {
 fn conclude(blocks: bool, verb: impl FnOnce() -> Outcome) -> ExitCode {
     std::panic::set_hook(Box::new(move |panic| {
         let _ = writeln!(std::io::stderr(), "aontu: internal error: {panic}");
-        std::process::exit(if blocks { exit::USAGE } else { exit::ERROR }.into());
+        if !aontu_guard::Guard::catches_panic() {
+            std::process::exit(if blocks { exit::USAGE } else { exit::ERROR }.into());
+        }
     }));
     let (Ok(reply) | Err(reply)) = verb();
     ExitCode::from(reply.deliver(blocks))

@@ -27,7 +27,10 @@ impl Blame {
         };
         match refusal.code {
             RefusalCode::RoleNotAllowed => note(&mut blame.rules, "allowed_roles"),
-            RefusalCode::ApprovalRequired => note(&mut blame.rules, "requires_approval"),
+            RefusalCode::ResultWithheld if tool.rules.has_returns() => note(&mut blame.rules, "returns"),
+            RefusalCode::ApprovalRequired if tool.requires_approval => {
+                note(&mut blame.rules, "requires_approval")
+            }
             RefusalCode::RateLimited => note(&mut blame.rules, "rate_limit"),
             RefusalCode::ArgumentNotAllowed
             | RefusalCode::MissingArgument
@@ -36,6 +39,7 @@ impl Blame {
             }
             _ => {}
         }
+        refusal.rules.iter().for_each(|name| note(&mut blame.rules, name));
         for finding in &refusal.findings {
             note(&mut blame.paths, &path(finding, tool));
             note(&mut blame.rules, &rule(finding));
@@ -47,12 +51,12 @@ impl Blame {
         let (Some(caller), Some(call)) = (record.caller, record.call) else { return };
         let sent = call.arguments.iter().flat_map(|sent| sent.entries()).map(|(key, _)| key);
         let unfilled =
-            tool.from_identity.iter().filter(|one| caller.session.field(&one.session_field).is_none());
+            tool.from_identity.iter().filter(|one| caller.inputs.session.field(&one.session_field).is_none());
         for key in sent.filter(|key| is_identity_key(tool, key)).chain(unfilled.map(|one| &*one.argument)) {
             note(&mut self.paths, &Path::from_iter([Step::from(key)]).to_string());
             note(&mut self.rules, "from_identity");
         }
-        if record.registry.policy().principal.of(caller.session).is_err() {
+        if record.registry.policy().principal.of(caller.inputs.session).is_err() {
             note(&mut self.rules, "principal");
         }
     }

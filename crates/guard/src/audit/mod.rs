@@ -19,7 +19,8 @@ use blame::Blame;
 pub use key::AuditKey;
 use log::Log;
 
-use crate::{Approval, Call, Caller, Refusal, Registry};
+use crate::caller::Caller;
+use crate::{Approval, Call, Refusal, Registry, Ruling};
 
 /// A name or an id may be the caller's own text, of any length.
 const LONGEST_TEXT: usize = 256;
@@ -39,8 +40,9 @@ pub(crate) struct Record<'r> {
     /// `None` where a door refuses before it knows who is calling.
     pub caller: Option<Caller<'r>>,
     pub tool: Option<&'r str>,
+    pub call_id: Option<&'r str>,
     pub call: Option<Call<'r>>,
-    /// `allow`, `ask` or `refuse`.
+    /// `allow`, `ask`, `refuse` or `withhold`.
     pub decision: &'static str,
     pub refusal: Option<&'r Refusal>,
 }
@@ -90,9 +92,12 @@ impl Audit {
         let id = self.next_id.fetch_add(1, Relaxed);
         let code = record.refusal.map(|refusal| refusal.code.name());
         let mut line = start_line(record.tool, Some(record.decision), code);
-        line += &self.origin(record.registry, record.caller, id)?;
+        line += &self.origin(record.registry, record.caller, record.call_id, id)?;
         let is_approved = record.call.is_some_and(|call| call.approval == Approval::Given);
         let _ = write!(line, r#","approved":{is_approved}"#);
+        if record.caller.is_some_and(|caller| caller.is_shadow) {
+            line += r#","shadow":true"#;
+        }
         let Blame { paths, rules } = Blame::of(&record);
         for (key, texts) in [("paths", paths), ("rules", rules)] {
             let items: Vec<String> = texts.iter().map(|text| crate::json_string(cut(text))).collect();
@@ -105,28 +110,35 @@ impl Audit {
         &self,
         registry: &Registry,
         caller: Caller<'_>,
-        tool: &str,
-        id: u64,
+        ruling: &Ruling,
     ) -> Option<Receipt> {
         // It fails only for want of a digest, and then so did the decision.
-        let origin = self.origin(registry, Some(caller), id).ok()?;
-        Some(Receipt { log: self.log.clone(), tool: tool.into(), origin, is_closed: AtomicBool::new(false) })
+        let origin = self.origin(registry, Some(caller), ruling.call_id.as_deref(), ruling.audit_id).ok()?;
+        Some(Receipt {
+            log: self.log.clone(),
+            tool: ruling.tool()?.into(),
+            origin,
+            is_closed: AtomicBool::new(false),
+        })
     }
 
-    fn origin(&self, registry: &Registry, caller: Option<Caller<'_>>, id: u64) -> io::Result<String> {
+    fn origin(
+        &self,
+        registry: &Registry,
+        caller: Option<Caller<'_>>,
+        call_id: Option<&str>,
+        id: u64,
+    ) -> io::Result<String> {
         let digest = registry.digest().map_err(|error| io::Error::other(error.to_string()))?;
-        let principal = caller.and_then(|caller| registry.policy().principal.of(caller.session).ok());
+        let principal = caller.and_then(|caller| registry.policy().principal.of(caller.inputs.session).ok());
         let mut members = format!(r#","digest":"{digest}","id":"{id:016x}""#);
         member(&mut members, "principal", principal.map(|principal| self.key.disguise(principal)).as_deref());
         if let Some(principal) = principal.filter(|_| self.shows_principal) {
-            let fields: Vec<String> = principal
-                .fields()
-                .map(|(name, json)| format!("{}:{json}", crate::json_string(name)))
-                .collect();
-            let _ = write!(members, r#","principal_values":{{{}}}"#, fields.join(","));
+            let _ =
+                write!(members, r#","principal_values":{}"#, crate::session::object_of(principal.fields()));
         }
         member(&mut members, "conversation", caller.and_then(|caller| caller.conversation));
-        member(&mut members, "call_id", caller.and_then(|caller| caller.call_id));
+        member(&mut members, "call_id", call_id);
         Ok(members)
     }
 }

@@ -5,9 +5,10 @@ mod file;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
-use crate::{RateLimit, Refusal, RefusalCode, Registry, Session, Tool, fingerprint, quoted, session};
+use crate::caller::Caller;
+use crate::{RateLimit, Refusal, RefusalCode, Registry, Tool, fingerprint, quoted, session};
 
 /// The default keeps them in memory.
 #[derive(Debug)]
@@ -23,12 +24,11 @@ enum Store {
     File(Option<PathBuf>),
 }
 
-/// One token from the bucket of a namespace, a tool and a principal.
+/// One token from the bucket of a namespace, a tool and a principal, if the tool has a rate limit.
 pub struct Charge<'c> {
     pub registry: &'c Registry,
     pub tool: &'c Tool,
-    pub session: &'c Session,
-    pub limit: RateLimit,
+    pub caller: Caller<'c>,
 }
 
 /// The buckets that are not full. Times are in seconds.
@@ -65,6 +65,7 @@ impl Buckets {
     }
 
     pub(crate) fn spend(&self, charge: &Charge<'_>) -> Result<(), Refusal> {
+        let Some(limit) = charge.tool.rate_limit else { return Ok(()) };
         let (tool, is_stored) = (&charge.tool.name, matches!(self.0, Store::File(_)));
         let spent = self.change(charge, |table, key, now| {
             if is_stored
@@ -73,7 +74,7 @@ impl Buckets {
             {
                 table.buckets.insert(key, bucket);
             }
-            table.spend(key, charge.limit, now)
+            table.spend(key, limit, now)
         });
         let spent = spent.map_err(|cause| {
             Refusal::new(RefusalCode::InternalError, format!("The rate limit cannot be kept: {cause}."))
@@ -87,6 +88,9 @@ impl Buckets {
 
     /// Gives back the token of a call that was then refused. If that fails, the token stays spent.
     pub(crate) fn refund(&self, charge: &Charge<'_>) {
+        if charge.tool.rate_limit.is_none() {
+            return;
+        }
         let _ = self.change(charge, |table, key, _| {
             table.buckets.entry(key).and_modify(|bucket| bucket.tokens += 1.0);
         });
@@ -102,7 +106,12 @@ impl Buckets {
         match &self.0 {
             Store::Memory { table, started } => {
                 let mut table = table.lock().unwrap_or_else(PoisonError::into_inner);
-                Ok(change(&mut table, key, started.elapsed().as_secs_f64()))
+                let elapsed = if charge.caller.is_replayed {
+                    charge.caller.inputs.now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default()
+                } else {
+                    started.elapsed()
+                };
+                Ok(change(&mut table, key, elapsed.as_secs_f64()))
             }
             Store::File(Some(folder)) => file::update(folder, |table, now| change(table, key, now))
                 .map_err(|error| format!("{}: {error}", folder.display())),
@@ -113,7 +122,7 @@ impl Buckets {
 
 impl Charge<'_> {
     fn key(&self) -> Option<u128> {
-        let principal = self.registry.policy().principal.of(self.session).ok()?;
+        let principal = self.registry.policy().principal.of(self.caller.inputs.session).ok()?;
         let of_tool = || fingerprint("tool", &[self.registry.namespace(), &self.tool.name]);
         Some(self.tool.bucket_key.get_or_init(of_tool) ^ principal.key())
     }
@@ -121,7 +130,12 @@ impl Charge<'_> {
     /// The key that version 0.1.0 stored: of the registry's real path, and of nearly all the session.
     fn first_key(&self) -> u128 {
         let file = self.registry.model().sources().files().next().map_or("", |file| &file.identity);
-        let lasting = self.session.fields().filter(|(name, _)| !["exp", "iat", "jti", "nbf"].contains(name));
+        let lasting = self
+            .caller
+            .inputs
+            .session
+            .fields()
+            .filter(|(name, _)| !["exp", "iat", "jti", "nbf"].contains(name));
         fingerprint("tool", &[file, &self.tool.name]) ^ session::fingerprint("session", lasting)
     }
 }

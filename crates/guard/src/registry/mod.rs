@@ -3,6 +3,7 @@
 mod dead;
 mod fields;
 mod loose;
+mod memory;
 mod names;
 mod read;
 mod spelling;
@@ -18,6 +19,8 @@ pub use walk::{Spot, Stance, walk};
 
 use crate::PrincipalFields;
 use crate::arguments::Checkers;
+use crate::memory::Declared;
+use crate::rules::Rules;
 
 /// A policy that has no fault, and so may be enforced.
 #[derive(Debug)]
@@ -25,6 +28,8 @@ pub struct Registry {
     model: Arc<Model>,
     policy: Policy,
     namespace: String,
+    key: OnceLock<u128>,
+    reads_results: bool,
     digest: OnceLock<Result<String, Error>>,
     must_messages: OnceLock<Vec<MustMessage>>,
 }
@@ -35,6 +40,8 @@ pub struct Policy {
     pub database: Option<Text>,
     pub namespace: Option<Text>,
     pub principal: PrincipalFields,
+    /// In code-point order of their names.
+    pub memories: Vec<Declared>,
     /// In code-point order of their names.
     pub tools: Vec<Tool>,
 }
@@ -57,6 +64,7 @@ pub struct Tool {
     pub allowed_roles: Option<Vec<Text>>,
     pub requires_approval: bool,
     pub rate_limit: Option<RateLimit>,
+    pub rules: Rules,
     pub timeout: Option<Duration>,
     pub from_identity: Vec<IdentityArgument>,
     /// The statements that `aontu serve` runs. Empty when the tool has none.
@@ -110,7 +118,9 @@ impl Registry {
             }
         };
         let namespace = policy.namespace.as_deref().map_or_else(|| path_as_given(&model), String::from);
-        Ok(Registry { model, policy, namespace, digest: OnceLock::new(), must_messages: OnceLock::new() })
+        let reads_results = policy.tools.iter().any(|tool| tool.rules.reads_results());
+        let (key, digest, must_messages) = Default::default();
+        Ok(Registry { model, policy, namespace, key, reads_results, digest, must_messages })
     }
 
     pub fn policy(&self) -> &Policy {
@@ -120,6 +130,25 @@ impl Registry {
     /// What keeps this registry's state from another's.
     pub fn namespace(&self) -> &str {
         &self.namespace
+    }
+
+    /// Of the namespace.
+    pub(crate) fn key(&self) -> u128 {
+        *self.key.get_or_init(|| crate::fingerprint("namespace", &[&self.namespace]))
+    }
+
+    pub fn memories(&self) -> &[Declared] {
+        &self.policy.memories
+    }
+
+    /// Whether any tool has `returns` or `on_result`.
+    pub fn reads_results(&self) -> bool {
+        self.reads_results
+    }
+
+    /// Whether it has `said()`. What the user says is kept only then.
+    pub fn hears_user(&self) -> bool {
+        self.tools().iter().any(|tool| tool.rules.hears_user())
     }
 
     pub fn model(&self) -> &Arc<Model> {

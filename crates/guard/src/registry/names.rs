@@ -24,7 +24,7 @@ const LISTED_FIELDS: [&str; 4] = ["execution", "mcp_headers", "output_schema", "
 /// The fields whose loss lets a call through.
 const RESTRICTIONS: [&str; 4] = ["allowed_roles", "from_identity", "rate_limit", "requires_approval"];
 const SECTIONS: [&str; 3] = ["argschemas", "tools", "guard"];
-const SETTINGS: [&str; 2] = ["namespace", "principal"];
+const SETTINGS: [&str; 3] = ["memory", "namespace", "principal"];
 /// A key that starts with this is the author's own, wherever it stands.
 const OWN: &str = "x_";
 /// What people write to withdraw a tool.

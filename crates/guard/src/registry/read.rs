@@ -13,7 +13,8 @@ use aontu_eval::{
 
 use super::dead::DeadRules;
 use super::fields::{At, Read, is_unset};
-use super::{IdentityArgument, Policy, RateLimit, Reading, SideEffect, Tool, loose, walk};
+use super::{IdentityArgument, Policy, RateLimit, Reading, SideEffect, Tool, loose, memory, walk};
+use crate::rules::Rules;
 use crate::{PrincipalFields, quoted};
 
 /// The mistakes found so far. A value that is missing because of one is never enforced: the registry is refused.
@@ -73,6 +74,7 @@ fn policy(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<Policy>
         }
         mistakes.entries_without_a_schema(at, map, schemas);
     }
+    let memories = memory::declarations(root, top, mistakes);
     let tools: Vec<Tool> =
         schemas.fields.iter().map(|schema| tool(model, schema, &policies, &guards, mistakes)).collect();
     let [database, namespace] =
@@ -84,7 +86,7 @@ fn policy(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<Policy>
             PrincipalFields::Implied(sorted(read.chain(["role".into()]).collect()))
         }
     };
-    Ok(Policy { database, namespace, principal, tools })
+    Ok(Policy { database, namespace, principal, memories, tools })
 }
 
 fn sorted(mut names: Vec<Text>) -> Vec<Text> {
@@ -145,6 +147,7 @@ fn tool(
             .and_then(|at| mistakes.note(at.flag()))
             .unwrap_or(false),
         rate_limit: field("rate_limit").and_then(|at| mistakes.note(rate_limit(&at))),
+        rules: Rules,
         timeout: field("timeout_ms").and_then(|at| mistakes.note(timeout(&at))),
         from_identity: from_identity.unwrap_or_default(),
         sql: field("sql").and_then(|at| mistakes.note(sql(&at))).unwrap_or_default(),
@@ -259,7 +262,7 @@ impl Mistakes {
         }
     }
 
-    fn note<T>(&mut self, read: Read<T>) -> Option<T> {
+    pub(super) fn note<T>(&mut self, read: Read<T>) -> Option<T> {
         read.map_err(|error| self.add(error)).ok()
     }
 

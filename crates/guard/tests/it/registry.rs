@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-use aontu_guard::{Registry, SideEffect, Watched};
+use aontu_guard::{Guard, Registry, SideEffect};
 
 use crate::support::load;
 
@@ -151,7 +151,7 @@ fn half_of_an_edit_is_not_taken_for_the_whole() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("registry.aon");
     std::fs::write(&path, "argschemas: t: {}, tools: t: allowed_roles: [a]").unwrap();
-    let mut watched = Watched::open(Default::default(), &path).unwrap();
+    let watched = Guard::open(&path, Default::default()).unwrap();
     assert!(!watched.refresh().unwrap());
 
     let mut file = std::fs::File::create(&path).unwrap();

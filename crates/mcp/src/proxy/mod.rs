@@ -10,6 +10,7 @@ mod from_client;
 mod from_server;
 mod relay;
 mod requests;
+mod results;
 pub(crate) mod salvage;
 mod text;
 
@@ -20,7 +21,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use aontu_data::Tape;
-use aontu_guard::{Gate, Session, Watched};
+use aontu_guard::Conversation;
 
 use crate::lines::{Line, Lines};
 use child::Server;
@@ -36,10 +37,7 @@ const GRACE_WHEN_BUSY: Duration = Duration::from_secs(5);
 const LINGER: Duration = Duration::from_millis(500);
 
 pub struct Proxy {
-    pub registry: Watched,
-    pub session: Session,
-    pub conversation: Option<String>,
-    pub gate: Gate,
+    pub conversation: Conversation,
 }
 
 struct Shared {
@@ -58,7 +56,7 @@ enum Side {
     Server,
 }
 
-/// A panic ends the process, so a poisoned lock is never met.
+/// A panic that the guard does not catch ends the process, so a poisoned lock is never met.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

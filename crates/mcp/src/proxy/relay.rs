@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use aontu_guard::{Gate, Scratch, Session, Watched, mcp_failure};
+use aontu_guard::{Conversation, mcp_failure};
 
 use super::approval::Approvals;
 use super::requests::{Purpose, Requests};
@@ -13,11 +13,7 @@ const ROOM: usize = 256 << 10;
 const LIST_CHANGED: &str = r#""jsonrpc":"2.0","method":"notifications/tools/list_changed""#;
 
 pub struct Relay {
-    pub watched: Watched,
-    pub session: Session,
-    pub conversation: Option<String>,
-    pub gate: Gate,
-    pub scratch: Scratch,
+    pub conversation: Conversation,
     pub requests: Requests,
     pub approvals: Approvals,
     /// The client speaks a version with a handshake, in which notifications come unasked.
@@ -64,19 +60,9 @@ impl Outbox {
 }
 
 impl Relay {
-    pub fn new(Proxy { registry, session, conversation, gate }: Proxy) -> Relay {
-        let (scratch, requests, approvals) = Default::default();
-        Relay {
-            watched: registry,
-            session,
-            conversation,
-            gate,
-            scratch,
-            requests,
-            approvals,
-            takes_notifications: false,
-            takes_questions: false,
-        }
+    pub fn new(Proxy { conversation }: Proxy) -> Relay {
+        let (requests, approvals) = Default::default();
+        Relay { conversation, requests, approvals, takes_notifications: false, takes_questions: false }
     }
 
     /// The answer is the time until the next deadline.
@@ -100,7 +86,7 @@ impl Relay {
     }
 
     pub fn take_up_edits(&mut self, out: &mut Outbox) {
-        match self.watched.refresh() {
+        match self.conversation.guard().refresh() {
             Ok(false) => {}
             Ok(true) => {
                 log("took up the edited registry");

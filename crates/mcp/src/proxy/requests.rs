@@ -7,6 +7,7 @@ use std::collections::{HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use aontu_data::{Datum, Decimal, Item};
+use aontu_guard::Ruling;
 
 use super::relay::Outbox;
 use crate::rpc::{Fault, INTERNAL_ERROR, INVALID_REQUEST};
@@ -28,6 +29,8 @@ pub struct Asker {
     /// As the client wrote it.
     pub id: String,
     pub is_stateless: bool,
+    /// Of a call whose result must be looked at before the client has it.
+    pub ruling: Option<Box<Ruling>>,
     batch: Option<Batch>,
 }
 
@@ -93,7 +96,7 @@ impl Requests {
         if let Some((lacking, _)) = batch.and_then(|batch| self.batches.get_mut(&batch)) {
             *lacking += 1;
         }
-        Asker { id: id.into(), is_stateless, batch }
+        Asker { id: id.into(), is_stateless, ruling: None, batch }
     }
 
     pub fn answer(&mut self, asker: Asker, message: impl AsRef<[u8]>, out: &mut Outbox) {
@@ -135,6 +138,10 @@ impl Requests {
 
     pub fn close(&mut self, id: &Id) -> Option<(Asker, Purpose)> {
         self.open.remove(id)
+    }
+
+    pub fn is_open(&self, id: &Id) -> bool {
+        self.open.get(id).is_some_and(|(_, purpose)| *purpose != Purpose::Held)
     }
 
     pub fn purpose_mut(&mut self, id: &Id) -> Option<&mut Purpose> {

@@ -91,7 +91,7 @@ fn caller(claims: &str) -> Option<Caller> {
     let claims = tape.read_str(claims, Format::Json).ok()?;
     let seconds = claims.get("exp")?.as_number()?.to_f64();
     let expires = UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(seconds).ok()?)?;
-    Some(Caller { session: Session::from_item(claims).ok()?, expires: Some(expires) })
+    Some(Caller { session: Session::from_item(claims).ok()?.into(), expires: Some(expires) })
 }
 
 fn validation(algorithm: Algorithm, expected: &Expected) -> Validation {

@@ -27,7 +27,7 @@ pub struct Authentication {
 }
 
 pub(crate) struct Caller {
-    pub session: Session,
+    pub session: Arc<Session>,
     expires: Option<SystemTime>,
 }
 
@@ -53,7 +53,10 @@ impl Authentication {
                 return Err(fault("a token is printable ASCII, without spaces and without `Bearer`"));
             }
             let session = Session::from_item(session).map_err(|_| fault("a session is an object"))?;
-            known.insert(blake3::hash(token.as_bytes()), Arc::new(Caller { session, expires: None }));
+            known.insert(
+                blake3::hash(token.as_bytes()),
+                Arc::new(Caller { session: session.into(), expires: None }),
+            );
         }
         Ok(Authentication { known: RwLock::new(known), keys: None })
     }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod lane;
+mod leave;
 mod link;
 mod maths;
 mod operation;
@@ -14,26 +15,26 @@ use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use aontu_guard::{Fate, Receipt, RefusalCode};
 use rusqlite::OpenFlags;
 use rusqlite::types::Value;
 use tokio::sync::watch;
 
 pub use columns::{Column, Holds, columns};
 pub use lane::Lane;
+pub use leave::Leave;
 use link::{BUSY_WAIT, Link};
 pub use operation::{Argument, Declaration, Kind, Operation};
 pub use queue::Room;
 use queue::{Job, Queue};
 
-use crate::refusal::{Answer, Code, Refusal};
-use crate::{Fault, lock, log};
+use crate::refusal::{Answer, Refusal};
+use crate::{Fault, lock};
 
 /// An operation and a value for each of its arguments.
 pub struct Call {
     pub operation: Arc<Operation>,
     pub values: Vec<Value>,
-    pub receipt: Option<Receipt>,
+    pub leave: Leave,
 }
 
 pub struct Database {
@@ -55,20 +56,6 @@ struct Queues {
 pub struct Threads(Vec<JoinHandle<Link>>);
 
 impl Call {
-    /// Tells the audit log what became of the call. A live query's later runs add nothing.
-    pub fn record(&self, refusal: Option<&Refusal>) {
-        let Some(receipt) = &self.receipt else { return };
-        let fate = match refusal.map(|refusal| refusal.code) {
-            None => Fate::Done,
-            Some(Code::Gate(RefusalCode::InternalError)) => Fate::Unknown,
-            Some(code) => Fate::Failed(code.name()),
-        };
-        // It is too late to refuse, and a caller that is told of a failure would repeat the write.
-        if let Err(error) = receipt.close(fate) {
-            log(format_args!("cannot write an outcome to the audit log: {error}"));
-        }
-    }
-
     pub fn bytes(&self) -> usize {
         let length = |value: &Value| match value {
             Value::Text(text) => text.len(),

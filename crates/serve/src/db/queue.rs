@@ -79,7 +79,7 @@ impl Job {
     }
 
     pub fn answer(self, answer: Answer) {
-        self.call.record(answer.as_ref().err());
+        let answer = self.call.leave.conclude(self.call.operation.declared.kind, answer);
         drop(self.place);
         let _ = self.reply.send(answer);
     }

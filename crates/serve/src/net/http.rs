@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use aontu_data::{Item, write_json_string};
-use aontu_guard::{Caller, RefusalCode, Session};
+use aontu_guard::{Conversation, RefusalCode, Session};
 use axum::body::{Body, Bytes};
 use axum::extract::{FromRequestParts, WebSocketUpgrade};
 use axum::http::request::Parts;
@@ -18,7 +18,7 @@ use super::{PATIENCE, Peer, Server, socket};
 use crate::db::Kind;
 use crate::declare;
 use crate::refusal::{Answer, Code, Refusal};
-use crate::service::{Request, Service};
+use crate::service::{Caller, Request, Service};
 
 /// A peer that is still sending when its connection closes never sees the answer, so this much of an
 /// unwanted body is read and thrown away.
@@ -77,7 +77,8 @@ async fn call(peer: &Peer, headers: &HeaderMap, body: Incoming, kind: Kind, path
     let body = read_body(server, body, caller.is_ok()).await?;
     // The token may have expired while the body came.
     let caller = caller?.current()?;
-    let caller = in_conversation(&caller.session, headers);
+    let conversation = &conversation(service, &caller.session, headers)?;
+    let caller = Caller { conversation, call_id: None };
     let (database, name) = (decode(service, caller, path[0])?, decode(service, caller, path[1])?);
     let call =
         service.with_object(caller, if body.is_empty() { b"{}" } else { &body }, Some(&name), |body| {
@@ -100,22 +101,35 @@ async fn upgrade(peer: &Arc<Peer>, database: &str, mut head: Parts) -> Result<Re
     let offered = head.headers.get_all(header::SEC_WEBSOCKET_PROTOCOL).iter();
     let mut offered = offered.filter_map(|list| list.to_str().ok()).flat_map(|list| list.split(','));
     let token = bearer(&head.headers).or_else(|| offered.find_map(|one| one.trim().strip_prefix("bearer.")));
-    let caller = server.authentication.caller(token);
-    if let Ok(caller) = &caller {
-        let caller = in_conversation(&caller.session, &head.headers);
-        server.service.check_database(caller, &decode(&server.service, caller, database)?, None)?;
-    }
-    let conversation = header_text(&head.headers, CONVERSATION).map(String::from);
+    let caller = match server.authentication.caller(token) {
+        Ok(known) => {
+            let conversation = conversation(&server.service, &known.session, &head.headers)?;
+            let caller = Caller { conversation: &conversation, call_id: None };
+            server.service.check_database(caller, &decode(&server.service, caller, database)?, None)?;
+            Ok((known, conversation))
+        }
+        Err(refusal) => Err(refusal),
+    };
     let limit = if caller.is_ok() { server.max_body } else { 128 };
     let upgrade = upgrade.read_buffer_size(4 << 10).max_message_size(limit).max_frame_size(limit);
     let peer = peer.clone();
-    Ok(upgrade
-        .protocols(["sirannon.v1"])
-        .on_upgrade(move |socket| socket::converse(peer, socket, caller, conversation)))
+    Ok(upgrade.protocols(["sirannon.v1"]).on_upgrade(move |socket| socket::converse(peer, socket, caller)))
 }
 
-fn in_conversation<'c>(session: &'c Session, headers: &'c HeaderMap) -> Caller<'c> {
-    Caller { conversation: header_text(headers, CONVERSATION), ..session.into() }
+/// A name that cannot be read is not taken for none, as the call would then be judged by another's memory.
+fn conversation(
+    service: &Service,
+    session: &Arc<Session>,
+    headers: &HeaderMap,
+) -> Result<Conversation, Refusal> {
+    let name = header_text(headers, CONVERSATION);
+    let conversation = service.guard.resume(session.clone(), name);
+    if name.is_none() && headers.contains_key(CONVERSATION) {
+        let (caller, message) =
+            (Caller { conversation: &conversation, call_id: None }, "Send one Conversation-Id, in ASCII.");
+        return Err(service.refuse_for(caller, None, RefusalCode::InvalidRequest, message));
+    }
+    Ok(conversation)
 }
 
 /// Two such headers could be read one way by a proxy and another way here, so they count as none.

@@ -36,16 +36,7 @@ struct Subscription {
 impl Subscriptions {
     /// The first rows.
     pub async fn add(&mut self, peer: &Peer, id: &str, call: Arc<Call>) -> Answer {
-        if self.open.iter().any(|subscription| subscription.id == id) {
-            return Err(Refusal::new(Code::Gate(RefusalCode::InvalidRequest), "A subscription has this id."));
-        }
-        if self.open.len() >= MOST_PER_SOCKET {
-            let message =
-                format!("A socket holds at most {MOST_PER_SOCKET} subscriptions. Unsubscribe from one.");
-            return Err(Refusal::new(Code::TooManySubscriptions, message));
-        }
-        let place =
-            peer.server.subscriptions.take(id.len() + call.bytes()).ok_or(Refusal::overloaded(Kind::Read))?;
+        let place = self.take_place(peer, id, &call).map_err(|refusal| call.leave.never_ran(refusal))?;
         // Watching starts first, so that no commit falls between the rows and the watch.
         self.commits.get_or_insert_with(|| peer.server.service.database.commits());
         let rows = peer.lane.submit(call.clone()).answer().await?;
@@ -56,6 +47,18 @@ impl Subscriptions {
             _place: place,
         });
         Ok(rows)
+    }
+
+    fn take_place(&self, peer: &Peer, id: &str, call: &Call) -> Result<OwnedSemaphorePermit, Refusal> {
+        if self.open.iter().any(|subscription| subscription.id == id) {
+            return Err(Refusal::new(Code::Gate(RefusalCode::InvalidRequest), "A subscription has this id."));
+        }
+        if self.open.len() >= MOST_PER_SOCKET {
+            let message =
+                format!("A socket holds at most {MOST_PER_SOCKET} subscriptions. Unsubscribe from one.");
+            return Err(Refusal::new(Code::TooManySubscriptions, message));
+        }
+        peer.server.subscriptions.take(id.len() + call.bytes()).ok_or(Refusal::overloaded(Kind::Read))
     }
 
     pub fn remove(&mut self, id: &str) {
@@ -89,12 +92,18 @@ impl Subscriptions {
     pub async fn refresh(&mut self, peer: &Peer) -> Option<(String, Answer)> {
         self.due = self.due.checked_sub(1)?;
         let subscription = self.open.get_mut(self.due)?;
-        match peer.lane.submit(subscription.call.clone()).answer().await {
+        let rows = match peer.lane.submit(subscription.call.clone()).answer().await {
             Ok(rows) => {
                 let hash = blake3::hash(rows.as_bytes());
-                (std::mem::replace(&mut subscription.sent, hash) != hash)
-                    .then(|| (subscription.id.clone(), Ok(rows)))
+                if std::mem::replace(&mut subscription.sent, hash) == hash {
+                    return None;
+                }
+                subscription.call.leave.renew(rows)
             }
+            failed => failed,
+        };
+        match rows {
+            Ok(rows) => Some((subscription.id.clone(), Ok(rows))),
             Err(refusal) if refusal.code == Code::Overloaded => {
                 self.commits.iter_mut().for_each(watch::Receiver::mark_changed);
                 None

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aontu_data::Item;
-use aontu_guard::RefusalCode;
+use aontu_guard::{Conversation, RefusalCode};
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
@@ -17,7 +17,7 @@ use super::{PATIENCE, Peer, http};
 use crate::auth::{Caller, EXPIRED};
 use crate::db::{Call, Kind};
 use crate::refusal::{Answer, Code, Refusal};
-use crate::service::Request;
+use crate::service::{self, Request};
 
 /// Calls that one socket may have open. A read's answer can be large, and a write's cannot.
 const OPEN_READS: usize = 8;
@@ -25,11 +25,10 @@ const OPEN_WRITES: usize = 128;
 const LONGEST_ID: usize = 1024;
 const UNAUTHORIZED: u16 = 4401;
 
-struct Conversation<'c> {
+struct Exchange<'c> {
     peer: &'c Peer,
     caller: Arc<Caller>,
-    /// What the handshake called the conversation.
-    name: Option<String>,
+    conversation: Conversation,
     socket: &'c mut WebSocket,
     reads: FuturesUnordered<BoxFuture<'static, String>>,
     writes: FuturesOrdered<BoxFuture<'static, String>>,
@@ -49,15 +48,15 @@ struct Gone;
 pub async fn converse(
     peer: Arc<Peer>,
     mut socket: WebSocket,
-    caller: Result<Arc<Caller>, Refusal>,
-    name: Option<String>,
+    caller: Result<(Arc<Caller>, Conversation), Refusal>,
 ) {
     let (code, reason) = match caller {
         Err(refusal) => (UNAUTHORIZED, refusal.message),
-        Ok(caller) => {
+        Ok((caller, conversation)) => {
             let (reads, writes, subscriptions) = Default::default();
             let (peer, socket) = (&*peer, &mut socket);
-            match (Conversation { peer, caller, name, socket, reads, writes, subscriptions }).run().await {
+            match (Exchange { peer, caller, conversation, socket, reads, writes, subscriptions }).run().await
+            {
                 Ok((code, reason)) => (code, reason.into()),
                 Err(Gone) => return,
             }
@@ -71,7 +70,7 @@ pub async fn converse(
     let _ = timeout(Duration::from_secs(2), farewell).await;
 }
 
-impl Conversation<'_> {
+impl Exchange<'_> {
     /// Ends with the close code and its reason, once every call that was taken has been answered.
     async fn run(mut self) -> Result<(u16, &'static str), Gone> {
         let mut stopping = self.peer.server.stopping.subscribe();
@@ -121,8 +120,7 @@ impl Conversation<'_> {
             }
             Ok(Order::Subscribe(call)) => {
                 self.finish_writes().await?;
-                let rows = self.subscriptions.add(self.peer, &id, call.clone()).await;
-                call.record(rows.as_ref().err());
+                let rows = self.subscriptions.add(self.peer, &id, call).await;
                 rows_frame("subscribed", &id, rows)
             }
             Ok(Order::Run(call)) => {
@@ -142,8 +140,8 @@ impl Conversation<'_> {
         self.send(frame).await
     }
 
-    fn sender<'s>(&'s self, call_id: Option<&'s str>) -> aontu_guard::Caller<'s> {
-        aontu_guard::Caller { session: &self.caller.session, conversation: self.name.as_deref(), call_id }
+    fn sender<'s>(&'s self, call_id: Option<&'s str>) -> service::Caller<'s> {
+        service::Caller { conversation: &self.conversation, call_id }
     }
 
     fn order(&self, frame: Item<'_>, id: &mut String) -> Result<Order, Refusal> {

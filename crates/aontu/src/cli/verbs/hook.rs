@@ -1,12 +1,12 @@
 use std::path::Path;
 
 use aontu_data::Tape;
-use aontu_guard::{Approval, Call, Caller, Decision, Envelope, Scratch, Unpacked, Vetted, json_string};
+use aontu_guard::{Answer, Approval, Call, Envelope, Ruling, Stay, Unpacked, call_id, json_string};
 use aontu_syntax::Visible;
 
 use crate::cli::Verb;
 use crate::cli::documents::keep;
-use crate::cli::door::{Door, SessionFlag, StateFlag, parse_call, read_call};
+use crate::cli::door::{Door, SessionFlag, parse_call, read_call};
 use crate::cli::reply::{Outcome, Reply};
 
 /// The one exit code with which a hook blocks a call.
@@ -19,8 +19,6 @@ pub struct Hook {
     /// Cut this from the start of the tool's name, such as mcp__files__
     #[arg(long, default_value = "", hide_default_value = true)]
     prefix: String,
-    #[command(flatten)]
-    state: StateFlag,
     #[command(flatten)]
     door: Door,
 }
@@ -40,45 +38,42 @@ impl Hook {
     fn decide(self) -> Outcome {
         // Read first, so that the host never meets a closed pipe where it should meet exit 2.
         let text = read_call(Path::new("-"))?;
-        let (watched, gate) = keep(self.door.open(Some(&self.state))?);
-        let (registry, session) = (watched.registry(), self.session.read()?);
-        let (mut outer, mut inner, mut scratch) = (Tape::default(), Unpacked::default(), Scratch::default());
+        let guard = keep(self.door.open(Stay::OneCall)?);
+        let (mut outer, mut inner) = (Tape::default(), Unpacked::default());
         let parsed = parse_call(&text, &mut outer);
         let event = parsed.as_ref().ok().copied();
-        let caller = Caller::of_event(&session, event);
+        let field = |key| event?.get(key)?.as_str();
+        let chat = guard.resume(self.session.read()?, field("session_id"));
+        let chat = field("cwd").into_iter().fold(chat, |chat, cwd| chat.in_folder(cwd));
         let named = event.and_then(|event| Envelope::Hook.tool(event));
         let unprefixed = |tool| str::strip_prefix(tool, &self.prefix).unwrap_or(tool);
-        let decision = match parsed.and_then(|event| Call::of_event(event, &mut inner)) {
+        let ruling = match parsed.and_then(|event| Call::of_event(event, &mut inner)) {
             Ok(call) => {
-                let call = Call { tool: unprefixed(call.tool), approval: Approval::LeftToHost, ..call };
-                gate.decide_for(registry, caller, call, &mut scratch)
+                chat.decide(Call { tool: unprefixed(call.tool), approval: Approval::LeftToHost, ..call })
             }
-            Err(refusal) => {
-                let tool = named.as_deref().map(unprefixed);
-                Decision::Refuse(gate.refuse_for(registry, Some(caller), tool, refusal))
-            }
+            Err(refusal) => chat.refuse(named.as_deref().map(unprefixed), event.and_then(call_id), refusal),
         };
-        match decision {
+        match (ruling.answer(), ruling.refusal()) {
             // To print `allow` would also skip the user's own permission rules.
-            Decision::Allow(call) if !call.is_changed() => Ok(Reply::default()),
-            Decision::Allow(call) => Ok(answer("", call)),
-            Decision::Ask(call, _) => {
-                let reason = json_string(&call.question());
+            (_, None) if !ruling.is_changed() => Ok(Reply::default()),
+            (_, None) => Ok(answer("", &ruling)),
+            (Answer::Ask, _) => {
+                let reason = json_string(&ruling.question());
                 Ok(answer(
                     &format!(r#","permissionDecision":"ask","permissionDecisionReason":{reason}"#),
-                    call,
+                    &ruling,
                 ))
             }
-            Decision::Refuse(refusal) => Err(Reply::default().with_stderr(
+            (_, Some(refusal)) => Err(Reply::default().with_stderr(
                 &refusal.to_string().lines().map(|line| format!("{}\n", Visible(line))).collect::<String>(),
             )),
         }
     }
 }
 
-fn answer(permission: &str, call: Vetted<'_>) -> Reply {
+fn answer(permission: &str, call: &Ruling) -> Reply {
     let input = if call.is_changed() {
-        [r#","updatedInput":"#, call.arguments().raw()].concat()
+        [r#","updatedInput":"#, call.arguments().unwrap_or("{}")].concat()
     } else {
         String::new()
     };

@@ -11,6 +11,7 @@ mod diff;
 mod eval;
 mod explain;
 mod fmt;
+mod forget;
 mod guard;
 mod hash;
 mod help;
@@ -30,6 +31,7 @@ mod model_why;
 mod proxy;
 mod reaches;
 mod relations;
+mod replay;
 #[cfg(feature = "serve")]
 mod serve;
 mod subsume;
@@ -56,6 +58,8 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<hook::Hook>(),
     #[cfg(feature = "mcp")]
     Entry::of::<proxy::Proxy>(),
+    Entry::of::<replay::Replay>(),
+    Entry::of::<forget::Forget>(),
     Entry::of::<model_get::Get>(),
     Entry::of::<model_why::Why>(),
     Entry::of::<model_set::Set>(),

@@ -1,6 +1,8 @@
 use std::ffi::OsString;
 use std::process::Command;
 
+use aontu_guard::Stay;
+
 use crate::cli::Verb;
 use crate::cli::door::{ConversationFlag, Door, SessionFlag};
 use crate::cli::reply::{Outcome, Reply, exit};
@@ -24,9 +26,9 @@ impl Verb for Proxy {
     const EXAMPLES: &str = "aontu proxy registry.aon --session session.json -- python3 server.py";
 
     fn run(self) -> Outcome {
-        let (registry, gate) = self.door.open(None)?;
-        let conversation = self.conversation.conversation;
-        let proxy = aontu_mcp::Proxy { registry, session: self.session.read()?, conversation, gate };
+        let guard = self.door.open(Stay::Open)?;
+        let conversation = guard.resume(self.session.read()?, self.conversation.conversation.as_deref());
+        let proxy = aontu_mcp::Proxy { conversation };
         let (program, arguments) =
             self.command.split_first().ok_or_else(|| Reply::usage("name the server's command"))?;
         let mut command = Command::new(program);

@@ -3,23 +3,25 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use aontu_data::MAX_BYTES;
+use aontu_guard::Stay;
 use aontu_serve::{Authentication, Backing, Expected, Fault, Network, serve_network, serve_stdio};
 
 use crate::cli::Verb;
-use crate::cli::door::{Door, SessionFlag};
+use crate::cli::door::{ConversationFlag, Door, SessionFlag};
 use crate::cli::reply::{Outcome, Reply, exit};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("callers").required(true).args(["tokens", "jwt_key", "stdio"]))]
+#[command(mut_arg("shadow", |flag| flag.hide(true)))]
 pub struct Serve {
     /// The SQLite database, which must exist
     #[arg(long, value_name = "FILE")]
     db: PathBuf,
     /// A JSON map from bearer token to session
-    #[arg(long, value_name = "FILE", conflicts_with = "session")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["session", "conversation"])]
     tokens: Option<PathBuf>,
     /// The key that checks JWTs, whose claims are the session: a public key in PEM, a JWK, or a secret
-    #[arg(long, value_name = "FILE", conflicts_with = "session")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["session", "conversation"])]
     jwt_key: Option<PathBuf>,
     /// The audience that a JWT must name
     #[arg(long, value_name = "AUD", conflicts_with_all = ["tokens", "stdio"])]
@@ -35,6 +37,8 @@ pub struct Serve {
     stdio: bool,
     #[command(flatten)]
     session: SessionFlag,
+    #[command(flatten)]
+    conversation: ConversationFlag,
     /// The most bytes in a request's body or a WebSocket message
     #[arg(long, value_name = "BYTES", default_value_t = 1 << 20, conflicts_with = "stdio")]
     max_body: usize,
@@ -52,16 +56,22 @@ impl Verb for Serve {
                             aontu serve registry.aon --db support.db --stdio --session session.json";
 
     fn run(self) -> Outcome {
-        let (watched, gate) = self.door.open(None)?;
-        let registry = watched.registry().clone();
-        let backing = Backing { registry, gate, database: &self.db, max_rows: self.max_rows };
+        if self.door.shadow {
+            return Err(Reply::usage(
+                "serve has no --shadow: it would run what the registry refuses on your database",
+            ));
+        }
+        let guard = self.door.open(Stay::Open)?;
+        let backing = Backing { guard: guard.clone(), database: &self.db, max_rows: self.max_rows };
         let read = |path| aontu_files::read(path, MAX_BYTES as u64);
         let expected = Expected { audience: self.jwt_audience, issuer: self.jwt_issuer };
         let authentication = match (&self.tokens, &self.jwt_key) {
             (Some(tokens), _) => Authentication::tokens(&read(tokens)?)?,
             (None, Some(key)) => Authentication::jwt(&read(key)?, &expected)?,
             (None, None) => {
-                serve_stdio(backing, self.session.read()?, io::stdin().lock(), io::stdout().lock())?;
+                let conversation =
+                    guard.resume(self.session.read()?, self.conversation.conversation.as_deref());
+                serve_stdio(backing, conversation, io::stdin().lock(), io::stdout().lock())?;
                 return Ok(Reply::default());
             }
         };

@@ -3,9 +3,10 @@
 use std::fmt::Write;
 use std::ops::Range;
 
-use aontu_analysis::shorten;
 use aontu_eval::{Error, Failure, Location, Sources};
 use ariadne::{Color, Config, Fmt, Label, Report, ReportKind};
+
+use crate::shorten;
 
 const MOST_ERRORS: usize = 20;
 const MOST_SITES: usize = 4;

@@ -1,0 +1,16 @@
+//! What a door knows of a call besides its arguments.
+
+use std::time::SystemTime;
+
+use crate::Session;
+
+/// The values of `session()`, `now()` and `cwd()`, for schemas and rules alike.
+#[derive(Clone, Copy, Debug)]
+pub struct Inputs<'i> {
+    pub session: &'i Session,
+    pub now: SystemTime,
+    /// What the host reports, or else the session's `cwd`.
+    pub cwd: Option<&'i str>,
+    /// The door shares a file system with its tool.
+    pub follows_links: bool,
+}
