@@ -143,7 +143,9 @@ impl Env<'_> {
                     .map(|result| self.sent(&with_atoms(result, &schema.atoms), value))
                     .collect();
                 let Some(doubt) = doubt else { return outcomes[0].clone() };
-                // They agree only if none fills anything.
+                if outcomes.iter().all(|one| one.0 == Answer::Met && *one == outcomes[0]) {
+                    return outcomes[0].clone();
+                }
                 let unfilled = |(fared, completed): &Outcome| {
                     if *fared == Answer::Met && completed.as_ref() != Some(value) { doubt } else { *fared }
                 };
@@ -238,7 +240,7 @@ impl Env<'_> {
                 self.doubt(schema).map_or(left_out, |doubt| (doubt, None))
             }
             _ if !self.fills => left_out,
-            Base::Union { default: Some(_), .. } if self.doubt(schema) == Some(Answer::Failed) => {
+            Base::Union { default: Some(default), .. } if self.spoils(default, schema) => {
                 (Answer::Failed, None)
             }
             Base::Union { default: Some(default), .. } => match fill(default) {
@@ -268,11 +270,25 @@ impl Env<'_> {
         }
     }
 
+    /// Whether a match beside a default has no result, unless the schema alone rules that default out.
+    fn spoils(&self, default: &Expr, schema: &Schema) -> bool {
+        let alone = Env { frames: vec![BTreeMap::new(); self.frames.len()], ..self.clone() };
+        let is_ruled_out =
+            |value: Json| schema.atoms.iter().any(|atom| alone.atom(atom, &value) == Answer::NotMet);
+        let fails =
+            |atom: &Atom| matches!(atom, Atom::Match(arms) if self.results(arms).err() == Some(Lack::Failed));
+        schema.atoms.iter().any(fails) && !alone.value(default).is_ok_and(is_ruled_out)
+    }
+
     /// Why its value, or the result that one of its matches picks, is not known.
     fn doubt(&self, schema: &Schema) -> Option<Answer> {
         let of_match = |arms: &Match<Schema>| match self.results(arms) {
             Ok((results, None)) => self.doubt(results[0]),
-            Ok((_, doubt)) => doubt,
+            Ok((results, doubt)) => doubt.filter(|_| {
+                results.iter().any(|one| {
+                    matches!(one.base, Base::Value(_)) || self.vanishes(one) || self.doubt(one).is_some()
+                })
+            }),
             Err(lack) => Some(lack.into()),
         };
         let own = match &schema.base {

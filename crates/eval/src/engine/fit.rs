@@ -295,7 +295,12 @@ impl Engine<'_> {
     pub(super) fn pattern(&mut self, vertex: VertexId) -> Flow<std::sync::Arc<Value>> {
         let pattern = self.freeze(vertex);
         let failure = || pattern.errors(false).into_iter().find(|error| error.code.is_failure());
-        pattern.fault().or_else(failure).map_or(Ok(pattern), |error| Err(Halt::Error(error)))
+        match (pattern.fault(), failure()) {
+            // It failed on a default, or on a container that is still empty, and data may mend that.
+            (None, Some(failure)) if failure.provisional && !self.awaits_data() => Err(Halt::Stuck),
+            (Some(error), _) | (None, Some(error)) => Err(Halt::Error(error)),
+            (None, None) => Ok(pattern),
+        }
     }
 }
 

@@ -20,6 +20,11 @@ pub struct Schema {
 }
 
 impl Schema {
+    /// One with no recursion to tie, and whose residuals are not counted.
+    pub fn of(root: Arc<Value>) -> Schema {
+        Schema { root, targets: Vec::new(), residuals: 0 }
+    }
+
     /// Every value in it, each once.
     pub fn values(&self) -> Vec<&Value> {
         let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
@@ -87,7 +92,7 @@ impl Model {
     /// The error is a mistake in a rule, such as a dangling reference in a result of `match`, or a limit.
     pub fn schema(&self, anchor: &Path) -> Result<Schema, Error> {
         if !self.reads_data(anchor) {
-            return Ok(Schema { root: self.at(anchor)?.clone(), targets: Vec::new(), residuals: 0 });
+            return Ok(Schema::of(self.at(anchor)?.clone()));
         }
         let mut parent = anchor.clone();
         parent.pop();
@@ -98,7 +103,7 @@ impl Model {
     /// `schema`, for a part of a policy: the `value` at a path that may lead through a template.
     pub fn clause(&self, path: &Path, value: &Arc<Value>) -> Result<Schema, Error> {
         if !value.summary.has(Summary::DYNAMIC | Summary::REFERS | Summary::RECURSIVE | Summary::PLACED) {
-            return Ok(Schema { root: value.clone(), targets: Vec::new(), residuals: 0 });
+            return Ok(Schema::of(value.clone()));
         }
         self.evaluate_for_data(path.steps().iter().take(1).cloned().collect(), path, true)
     }

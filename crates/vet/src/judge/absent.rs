@@ -2,7 +2,7 @@
 
 use aontu_data::write_json_string;
 use aontu_eval::functions::{Flow, Halt};
-use aontu_eval::{Code, Field, Layout, List, Op, Path, Shape, Value};
+use aontu_eval::{Code, Field, Generator, Layout, List, Op, Path, Shape, Value};
 
 use super::residual::{Origin, Produced, arms_of};
 use super::{How, Judge, Judged, repair};
@@ -390,9 +390,11 @@ fn may_break(value: &Value) -> bool {
         (Shape::Choice(choice), _) => choice.alternatives.iter().any(|one| may_break(&one.value)),
         (_, Some((.., arms))) => arms.iter().any(|arm| may_break(&arm.result)),
         (Shape::Waiting(waiting), None) => match waiting.residuals.as_slice() {
-            [only] if matches!(waiting.known.shape, Shape::Absent) => {
-                !matches!(only.op, Op::Read(_)) && only.values().any(|inner| may_break(inner))
-            }
+            [only] if matches!(waiting.known.shape, Shape::Absent) => match &only.op {
+                Op::Read(_) => false,
+                Op::Generator { generator: Generator::Filter, data, .. } => may_break(data),
+                _ => only.values().any(|inner| may_break(inner)),
+            },
             _ => true,
         },
     }

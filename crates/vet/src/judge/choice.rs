@@ -114,20 +114,29 @@ impl Judge<'_> {
         if let Some(default) = strongest_default(alternatives) {
             return Ok(Some(default));
         }
+        let alike = self.fill_alike(alternatives.iter().map(|one| &*one.value), place, how)?;
+        Ok(alternatives.first().copied().filter(|_| alike))
+    }
+
+    pub(super) fn fill_alike<'v>(
+        &mut self,
+        values: impl Iterator<Item = &'v Value>,
+        place: &Place<'_>,
+        how: How,
+    ) -> Judged<bool> {
         let first_fill = self.work.fills.len();
         let mut completed = Vec::new();
-        for alternative in alternatives {
-            self.attempt(&alternative.value, place, how, true)?;
+        for value in values {
+            self.attempt(value, place, how, true)?;
             let json = self.work.fills.completed(first_fill, place.item);
             self.work.fills.truncate(first_fill);
             self.work.trials.steps += json.len() as u64 / 16;
             completed.push(json);
         }
         let (mut left, mut right) = (Tape::default(), Tape::default());
-        let alike = completed.windows(2).all(|pair| {
+        Ok(completed.windows(2).all(|pair| {
             pair[0] == pair[1] || matches!((left.read_str(&pair[0], Format::Json), right.read_str(&pair[1], Format::Json)), (Ok(a), Ok(b)) if a == b)
-        });
-        Ok(alternatives.first().copied().filter(|_| alike))
+        }))
     }
 
     /// Whether one of them would fill only optional keys.

@@ -257,14 +257,15 @@ impl<'j> Judge<'j> {
         let first = results.first().map(|arm| self.produce(&arm.result, scope, is_checked));
         let mut produced = match (first, halt) {
             (Some(produced), None) => produced?,
-            (Some(Ok(Some(first))), Some(halt)) => {
+            (Some(Ok(first)), Some(halt)) => {
                 for arm in &results[1..] {
-                    match self.produce(&arm.result, scope, is_checked) {
-                        Ok(Some(other)) if self.are_equal(&first.value, &other.value)? => {}
+                    match (&first, self.produce(&arm.result, scope, is_checked)) {
+                        (Some(first), Ok(Some(other))) if self.are_equal(&first.value, &other.value)? => {}
+                        (None, Ok(None)) => {}
                         _ => return Err(halt),
                     }
                 }
-                Some(first)
+                first
             }
             (_, halt) => return Err(halt.unwrap_or(Halt::Stuck)),
         };

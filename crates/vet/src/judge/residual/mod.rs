@@ -110,7 +110,9 @@ impl Judge<'_> {
                     return Ok(Fit::Met);
                 }
                 if let [first, ..] = results[..]
-                    && fits.iter().all(|fit| *fit >= Fit::Incomplete)
+                    && (fits.iter().all(|fit| *fit >= Fit::Incomplete)
+                        || (fits.iter().all(|fit| *fit == Fit::Filled)
+                            && self.fill_alike(results.iter().map(|arm| &*arm.result), place, how)?))
                 {
                     return self.value(&first.result, place, how);
                 }
