@@ -47,22 +47,22 @@ pub fn vet<'d>(
     registry: &Registry,
     tool: &'d Tool,
     inputs: &Inputs<'_>,
-    _memory: &Recollection<'_>,
+    memory: &Recollection<'_>,
     call: Call<'_>,
     scratch: &'d mut Scratch,
 ) -> Result<Vetted<'d>, Refusal> {
     let (stages, session) = (stages(registry, tool)?, inputs.session);
-    let mut problems = Problems::new(registry, tool, call, session);
+    let (mut problems, inputs) = (Problems::new(registry, tool, call, session), &inputs.with(memory));
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(session))? || !tool.from_identity.is_empty();
     let mut is_filled = false;
     for stage in stages {
-        is_filled |= scratch.check(tool, stage, &stage.filling, &mut problems)?;
+        is_filled |= scratch.check(tool, stage, &stage.filling, inputs, &mut problems)?;
     }
     if is_filled && problems.is_empty() {
         // A filled value may break a rule that the other anchor states, or one that reads it.
         for stage in stages {
-            scratch.check(tool, stage, &stage.exact, &mut problems)?;
+            scratch.check(tool, stage, &stage.exact, inputs, &mut problems)?;
         }
         is_changed = true;
     }
@@ -70,12 +70,15 @@ pub fn vet<'d>(
         let arguments = arguments_of(scratch.tape.root(&scratch.text))?;
         return Ok(Vetted { tool, arguments, is_changed, audit_id: 0 });
     }
-    if !tool.from_identity.is_empty() {
-        // What is found with the session left out cannot hold one of its values, even a derived one.
+    if !tool.rules.private_arguments.is_empty() {
+        // What is found with the session's arguments left out cannot hold one of its values, even a derived one.
         let mut public = Problems::new(registry, tool, call, session);
         scratch.compose(registry, tool, call, None)?;
         for stage in stages {
-            scratch.check(tool, stage, &stage.filling, &mut public)?;
+            let is_filled = scratch.check(tool, stage, &stage.filling, inputs, &mut public)?;
+            if is_filled && tool.rules.private_arguments.len() > tool.from_identity.len() {
+                scratch.compose(registry, tool, call, None)?;
+            }
         }
         problems.keep_private(public);
     }
@@ -87,7 +90,7 @@ pub fn complete<'d>(
     registry: &Registry,
     tool: &'d Tool,
     inputs: &Inputs<'_>,
-    _memory: &Recollection<'_>,
+    memory: &Recollection<'_>,
     call: Call<'_>,
     scratch: &'d mut Scratch,
 ) -> Result<Vetted<'d>, Refusal> {
@@ -95,7 +98,7 @@ pub fn complete<'d>(
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(inputs.session))? || !tool.from_identity.is_empty();
     for stage in stages(registry, tool)? {
-        is_changed |= scratch.check(tool, stage, &stage.filling, &mut ignored)?;
+        is_changed |= scratch.check(tool, stage, &stage.filling, &inputs.with(memory), &mut ignored)?;
     }
     Ok(Vetted { tool, arguments: arguments_of(scratch.tape.root(&scratch.text))?, is_changed, audit_id: 0 })
 }
@@ -192,11 +195,12 @@ impl Scratch {
         tool: &Tool,
         stage: &Stage,
         checker: &Checker,
+        inputs: &aontu_vet::Inputs<'_>,
         problems: &mut Problems<'_>,
     ) -> Result<bool, Refusal> {
         let call = self.tape.root(&self.text).ok_or_else(unjudged)?;
         let subject = if stage.takes_call { call } else { arguments_of(Some(call))? };
-        let outcome: Outcome<'_> = checker.check_item(subject, Origin::named("call"), &mut self.vet);
+        let outcome: Outcome<'_> = checker.check_with(subject, inputs, Origin::named("call"), &mut self.vet);
         if outcome.verdict != Verdict::Valid {
             problems.add(&outcome, stage.takes_call);
             return Ok(false);

@@ -161,7 +161,7 @@ impl Gate {
                 Seen::Unreadable if tool.rules.reads_results() => None,
                 Seen::Value(_) | Seen::Unreadable | Seen::Failed => return Ok(false),
             };
-            let observed = tool.rules.observe(registry, arguments, result, &caller.inputs, memory);
+            let observed = tool.rules.observe(arguments, result, &caller.inputs, memory);
             memory.check()?;
             memory.update_on_result(&observed.updates, origin)?;
             Ok(observed.withheld || result.is_none())

@@ -78,7 +78,9 @@ impl Registry {
             Some(SideEffect::Write) => &[("readOnlyHint", false), ("destructiveHint", false)],
             Some(SideEffect::Destructive) => &[("readOnlyHint", false), ("destructiveHint", true)],
         };
-        let (name, description) = (&tool.name, tool.description.as_deref());
+        let lines: Vec<_> = tool.description.iter().map(Text::to_string).chain(tool.notices()).collect();
+        let (name, text) = (&tool.name, lines.join("\n"));
+        let description = (!lines.is_empty()).then_some(text.as_str());
         let policy = self.policy_of(tool);
         aontu_jsonschema::Tool { name, description, arguments, withheld: &withheld, hints, policy }
             .entry(target)
@@ -102,6 +104,20 @@ impl Registry {
         let mut tools: Vec<_> = self.tools().iter().collect();
         tools.sort_by_key(|tool| tool.site);
         tools
+    }
+}
+
+impl Tool {
+    /// What a model is told of the rules, each once.
+    pub fn notices(&self) -> Vec<String> {
+        let mut notices = Vec::new();
+        for notice in self.rules.all.iter().filter_map(|rule| rule.notice(&self.rules.private_arguments)) {
+            let notice = format!("Rule: {notice}");
+            if !notices.contains(&notice) {
+                notices.push(notice);
+            }
+        }
+        notices
     }
 }
 

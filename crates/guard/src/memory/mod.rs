@@ -207,6 +207,11 @@ fn nanoseconds(duration: Duration) -> u64 {
 }
 
 impl<'r> Recollection<'r> {
+    pub(crate) fn named(&self, name: &str) -> Option<(usize, Keep)> {
+        let memory = self.declared.binary_search_by(|declared| declared.name.as_str().cmp(name)).ok()?;
+        Some((memory, self.declared.get(memory)?.keep))
+    }
+
     pub fn flag(&self, memory: usize) -> Option<bool> {
         self.read(memory, Keep::Flag, |kept| kept.flag())?.as_flag()
     }

@@ -1,11 +1,13 @@
 //! The tools that may be called, and the policy for each.
 
+mod conditions;
 mod dead;
 mod fields;
 mod loose;
 mod memory;
 mod names;
 mod read;
+mod rules;
 mod spelling;
 mod walk;
 

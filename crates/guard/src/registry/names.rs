@@ -7,13 +7,17 @@ use super::read::Mistakes;
 use super::spelling;
 use crate::quoted;
 
-const TOOL_FIELDS: [&str; 10] = [
+const TOOL_FIELDS: [&str; 14] = [
     "allowed_roles",
     "description",
     "from_identity",
     "min_changes",
+    "on_call",
+    "on_result",
     "rate_limit",
     "requires_approval",
+    "returns",
+    "rules",
     "shut",
     "side_effect",
     "sql",
@@ -22,7 +26,8 @@ const TOOL_FIELDS: [&str; 10] = [
 /// These only go into the tool list, so at the root they are the author's own.
 const LISTED_FIELDS: [&str; 4] = ["execution", "mcp_headers", "output_schema", "title"];
 /// The fields whose loss lets a call through.
-const RESTRICTIONS: [&str; 4] = ["allowed_roles", "from_identity", "rate_limit", "requires_approval"];
+const RESTRICTIONS: [&str; 6] =
+    ["allowed_roles", "from_identity", "on_call", "on_result", "rate_limit", "requires_approval"];
 const SECTIONS: [&str; 3] = ["argschemas", "tools", "guard"];
 const SETTINGS: [&str; 3] = ["memory", "namespace", "principal"];
 /// A key that starts with this is the author's own, wherever it stands.
@@ -33,6 +38,11 @@ const SWITCHES: [&str; 8] =
 
 fn fields(value: &Value) -> &[Field] {
     if let Shape::Map(map) = &value.settled().shape { &map.fields } else { &[] }
+}
+
+fn holds_a_rule(field: &Field) -> bool {
+    let is_rule = |entry: &Field| fields(&entry.value).iter().any(|inner| inner.key == "require");
+    !field.value.marks.any() && fields(&field.value).iter().any(is_rule)
 }
 
 impl Mistakes {
@@ -69,7 +79,10 @@ impl Mistakes {
             let is_plain = !field.value.marks.any() && key.starts_with(char::is_lowercase);
             let is_table = key.ends_with('s') && !inner.is_empty();
             let policy = spelling::meant(key, &TOOL_FIELDS, |_| true).filter(|_| is_plain && !is_table);
-            if let Some(name) = policy.or(TOOL_FIELDS.into_iter().find(|name| *name == key)) {
+            let policy = policy.or(TOOL_FIELDS.into_iter().find(|name| *name == key));
+            // These are everyday words, and a policy only where they hold a rule.
+            let is_policy = |name: &&str| !matches!(*name, "rules" | "returns") || holds_a_rule(field);
+            if let Some(name) = policy.filter(is_policy) {
                 let detail = format!(
                     "nothing reads a policy at the root: write `tools: NAME: {name}: ...` for one tool, or \
                      `tools: &: {{ {name}: ... }}` for all. If the key is your own, name it `{OWN}{name}`"
@@ -104,7 +117,7 @@ impl Mistakes {
                 tools.field(&field.key).map(|entry| &entry.value).or(template)
             });
             let is_lost = |inner: &&Field| {
-                RESTRICTIONS.contains(&&*inner.key)
+                (RESTRICTIONS.contains(&&*inner.key) || (inner.key == "rules" && holds_a_rule(inner)))
                     && !is_unset(inner)
                     && policy.is_none_or(|policy| {
                         fields(policy).iter().all(|own| own.key != inner.key || is_unset(own))
@@ -132,6 +145,9 @@ impl Mistakes {
     /// An argument may be called `rate_limit`, but one that has a fixed value was meant as the policy.
     pub(super) fn policies_among_arguments(&mut self, at: &At<'_>, tool: &Field) {
         let is_fixed = |value: &Value| matches!(value.shape, Shape::Scalar(_));
+        for field in fields(&tool.value).iter().filter(|field| field.key == "rules" && holds_a_rule(field)) {
+            self.misplaced(&at.child(&tool.key, &tool.value), field, &tool.key, "");
+        }
         for field in fields(&tool.value).iter().filter(|field| RESTRICTIONS.contains(&&*field.key)) {
             let inner = field.value.children();
             if is_fixed(&field.value) || (!inner.is_empty() && inner.iter().all(|(_, value)| is_fixed(value)))

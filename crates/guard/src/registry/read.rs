@@ -13,7 +13,9 @@ use aontu_eval::{
 
 use super::dead::DeadRules;
 use super::fields::{At, Read, is_unset};
+use super::rules::{self, Reader};
 use super::{IdentityArgument, Policy, RateLimit, Reading, SideEffect, Tool, loose, memory, walk};
+use crate::memory::Declared;
 use crate::rules::Rules;
 use crate::{PrincipalFields, quoted};
 
@@ -34,7 +36,7 @@ impl Reading {
         Reading::slips(model.sources()).for_each(|slip| mistakes.add(Box::new(slip)));
         let read = policy(model, &At::root(model.root()), &mut mistakes);
         let policy = mistakes.note(read);
-        mistakes.in_schemas(model.root());
+        mistakes.in_schemas(model.root(), policy.as_ref().map_or(&[], |policy| &policy.tools));
         let (warnings, faults) = mistakes.found.into_iter().partition(|error| error.code == Code::DeadRule);
         Reading { policy, faults, warnings }
     }
@@ -75,8 +77,11 @@ fn policy(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<Policy>
         mistakes.entries_without_a_schema(at, map, schemas);
     }
     let memories = memory::declarations(root, top, mistakes);
-    let tools: Vec<Tool> =
-        schemas.fields.iter().map(|schema| tool(model, schema, &policies, &guards, mistakes)).collect();
+    let tools: Vec<Tool> = schemas
+        .fields
+        .iter()
+        .map(|schema| tool(model, schema, &policies, &guards, &memories, mistakes))
+        .collect();
     let [database, namespace] =
         ["database", "namespace"].map(|key| root.field(top, key).and_then(|at| mistakes.note(at.text())));
     let principal = match mistakes.note(names(model, root, top, "principal")).flatten() {
@@ -100,6 +105,7 @@ fn tool(
     schema: &Field,
     policies: &Section<'_>,
     guards: &Section<'_>,
+    memories: &[Declared],
     mistakes: &mut Mistakes,
 ) -> Tool {
     let name = schema.key.as_str();
@@ -110,13 +116,6 @@ fn tool(
             quoted(name)
         );
         mistakes.add(at.fault(template.value.site, detail));
-    }
-    let call = guards.and_then(|(_, map)| map.field(name));
-    for (section, field) in [("argschemas", Some(schema)), ("guard", call)] {
-        // A mistake in a rule that reads the call shows only once the rule is made ready for data.
-        if field.is_some_and(|field| field.value.may_vary()) {
-            mistakes.note(model.schema(&Path::from_iter([section, name].map(Step::from))).map_err(Box::new));
-        }
     }
     // A template speaks for every tool, also for one that has no entry.
     let entry = policies.as_ref().and_then(|(at, map)| {
@@ -131,6 +130,13 @@ fn tool(
     let field = |key| entry.as_ref().and_then(|(at, map)| at.field(map, key));
     let from_identity =
         field("from_identity").and_then(|at| mistakes.note(from_identity(&at, &schema.value)));
+    let private_arguments = from_identity.iter().flatten().map(|filled| filled.argument.clone()).collect();
+    let mut reader =
+        Reader { model, memories, mistakes, rules: Rules { private_arguments, ..Rules::default() } };
+    reader.schema("argschemas", schema);
+    guards.and_then(|(_, map)| map.field(name)).into_iter().for_each(|call| reader.schema("guard", call));
+    entry.iter().for_each(|(at, map)| reader.policy(at, map));
+    let rules = reader.rules;
     // These are only passed on, by the tool list.
     field("title").and_then(|at| mistakes.note(at.text()));
     for at in ["execution", "mcp_headers", "output_schema"].into_iter().filter_map(field) {
@@ -147,7 +153,7 @@ fn tool(
             .and_then(|at| mistakes.note(at.flag()))
             .unwrap_or(false),
         rate_limit: field("rate_limit").and_then(|at| mistakes.note(rate_limit(&at))),
-        rules: Rules,
+        rules,
         timeout: field("timeout_ms").and_then(|at| mistakes.note(timeout(&at))),
         from_identity: from_identity.unwrap_or_default(),
         sql: field("sql").and_then(|at| mistakes.note(sql(&at))).unwrap_or_default(),
@@ -266,7 +272,7 @@ impl Mistakes {
         read.map_err(|error| self.add(error)).ok()
     }
 
-    fn in_schemas(&mut self, root: &Value) {
+    fn in_schemas(&mut self, root: &Value, tools: &[Tool]) {
         let mut dead = DeadRules::new(root);
         walk(root, &["argschemas", "guard"], &mut |spot| {
             loose::fault(spot).into_iter().for_each(|fault| self.add(Box::new(fault)));
@@ -277,6 +283,15 @@ impl Mistakes {
             let schema = root.child(&schemas).and_then(|schemas| schemas.child(&name));
             if let Some((rule, schema)) = call.child(&arguments).zip(schema) {
                 dead.compare(rule, schema, &Path::from_iter([guard.clone(), name, arguments.clone()]), 0);
+            }
+        }
+        for tool in tools {
+            for rule in tool.rules.all.iter().filter(|rule| rule.of.is_none()) {
+                let (require, path) = (&rule.require.schema().root, rule.require.path());
+                let conditions = require.checks.iter().filter(|check| check.rule.container().is_none());
+                for condition in conditions.flat_map(|check| check.rule.conditions()).chain([require]) {
+                    dead.compare(condition, &tool.arguments, path, 0);
+                }
             }
         }
         dead.found.into_iter().for_each(|error| self.add(Box::new(error)));
@@ -309,7 +324,12 @@ impl Mistakes {
     fn broken_rules(&mut self, entry: &At<'_>) {
         if !entry.value.generates() {
             let errors = entry.value.generate(&entry.path(), Layout::Compact).err().unwrap_or_default();
-            let broken = errors.into_iter().filter(|error| error.code.class() != Class::Incomplete);
+            let is_clause = |error: &Error| {
+                error.path.steps().get(2).is_some_and(|field| rules::FIELDS.contains(&&*field.text()))
+            };
+            let broken = errors
+                .into_iter()
+                .filter(|error| error.code.class() != Class::Incomplete && !is_clause(error));
             broken.for_each(|error| self.add(Box::new(error)));
         }
     }
