@@ -87,6 +87,13 @@ builtins! {
     Rest "rest" "(condition, key, ...)" 1 _ [Condition] "Containers whose members meet the condition wherever their key or index meets no `key`."
     Among "among" "(list, ...)" 1 _ [Value] "Values that equal a member of one of the lists."
     Said "said" "()" 0 0 [] "Strings and numbers that the user wrote in this conversation."
+    Under "under" "(folder, ...)" 1 _ [Value] "Paths that resolve to one of the folders, or to a place inside one."
+    Glob "glob" "(pattern, ...)" 1 _ [Value] "Paths that match a pattern, once resolved."
+    Holds "holds" "(pattern, ...)" 1 _ [Value] "Paths that match a pattern, and folders that hold such a path at any depth."
+    Url "url" "(condition)" 1 1 [Condition] "Absolute URLs whose {scheme, host, port, path, query} meets the condition."
+    Cidr "cidr" "(range, ...)" 1 _ [Value] "IP addresses in one of the ranges."
+    Shell "shell" "(condition)" 1 1 [Condition] "Command lines whose list of {program, args, env, reads, writes} meets the condition."
+    Sql "sql" "(condition, dialect?)" 1 2 [Condition Value] "Single statements whose {kind, reads, writes, functions} meets the condition."
     Session "session" "(key, ...)" 1 _ [Value] "That field of the session."
     Argument "argument" "(key?, ...)" 0 _ [Value] "In a policy: that part of the completed call's arguments."
     Result "result" "(key?, ...)" 0 _ [Value] "In on_result: that part of the tool's result."
@@ -186,7 +193,14 @@ impl Function {
     /// An atom that stays a residual: it is judged on data, with what a door supplies.
     #[inline]
     pub fn is_test(self) -> bool {
-        matches!(self, Function::Among | Function::Said)
+        matches!(self, Function::Among | Function::Said) || self.is_view()
+    }
+
+    /// A test that reads a string as its tool would.
+    #[inline]
+    pub fn is_view(self) -> bool {
+        use Function::{Cidr, Glob, Holds, Shell, Sql, Under, Url};
+        matches!(self, Under | Glob | Holds | Url | Cidr | Shell | Sql)
     }
 
     /// It admits or refuses a value, and never supplies one.

@@ -218,6 +218,12 @@ codes! {
     ConstraintPattern "constraint_pattern" Conflict
         "The pattern is malformed, too large, or uses lookaround or a backreference, which cannot run in \
          linear time. For \"does not match\", write `nof(0, re(...))`."
+    Unreadable "unreadable" Conflict
+        "A view such as `under` or `shell` cannot tell what the text means, and what is unknown is never \
+         admitted. The repair says why: write the path, URL, command or statement more plainly."
+    ViewShape "view_shape" Conflict
+        "A view cannot use this operand, or its condition does not fit what the view reads. Compare the call \
+         with the view's signature."
     FuncArg "func_arg" Conflict
         "An argument is of the wrong kind. Compare the call with the function's signature."
     InvalidArg "invalid-arg" Conflict

@@ -8,7 +8,7 @@ use aontu_eval::{Choice, Code, Error, Layout, Model, Path, Schema, Shape, Site, 
 use foldhash::HashSet;
 
 use crate::compiled::Program;
-use crate::judge::{How, Judge, Judged, Log, meets, telling_message};
+use crate::judge::{How, Judge, Judged, Log, Views, meets, telling_message};
 use crate::report::excerpt;
 use crate::shared::{Document, Fit, Place, Scope, Setting, Workspace};
 use crate::{Filling, Finding, FindingSite, Inputs, Options, Origin, Outcome, Role, Severity, Verdict};
@@ -49,14 +49,15 @@ impl Anchor {
     pub fn new(model: &Model, path: Path, value: Arc<Value>, options: &Options) -> Anchor {
         let schema =
             model.schema(&path).and_then(|schema| telling_message(&schema, &path).map_or(Ok(schema), Err));
-        let compiled = schema.map_err(Box::new).map(|schema| {
+        let compiled = schema.map_err(Box::new).and_then(|schema| {
             let setting = Setting {
+                views: Views::of(&schema, &path)?,
                 filling: options.filling,
                 reads_data: !Arc::ptr_eq(&schema.root, &value),
                 ..Setting::of(&schema, model, path.clone())
             };
             let program = Program::new(&schema.root, options.closed, setting);
-            (schema, program)
+            Ok((schema, program))
         });
         let mut odd = OddDefaults {
             sources: model.sources(),

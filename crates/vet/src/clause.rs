@@ -7,7 +7,7 @@ use aontu_eval::functions::Halt;
 use aontu_eval::{Doubt, Error, Model, Path, Scalar, Schema, Text, Truth, Value};
 
 use crate::compiled::Program;
-use crate::judge::{How, Judge, Lack, Log, telling_message};
+use crate::judge::{How, Judge, Lack, Log, Views, telling_message};
 use crate::shared::{Computed, Fit, Place, Setting};
 use crate::{Filling, Finding, Inputs, Origin, Scratch};
 
@@ -44,8 +44,10 @@ impl Clause {
         if let Some(error) = telling_message(&schema, &path) {
             return Err(Box::new(error));
         }
+        let views = Views::of(&schema, &path)?;
         // The subject may be private, or hold an identity.
-        let setting = Setting { is_policy: true, holds_private: true, ..Setting::of(&schema, model, path) };
+        let setting =
+            Setting { is_policy: true, holds_private: true, views, ..Setting::of(&schema, model, path) };
         Ok(Clause { schema, setting, program: OnceLock::new() })
     }
 

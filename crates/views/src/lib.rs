@@ -10,7 +10,7 @@
 //! let notes = Places::folders(["/srv/notes"])?;
 //! assert_eq!(notes.admits("notes/../key", &Start::Cwd, ground), Ok(false));
 //!
-//! let commands = shell::read(r#"sudo r''m "$file""#, ground)?;
+//! let commands = shell::read(r#"sudo r''m "$file""#, &Start::Cwd, ground)?;
 //! assert_eq!((commands[1].program.as_str(), &commands[1].args[..]), ("rm", &[Word::Unknown][..]));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```

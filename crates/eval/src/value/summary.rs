@@ -73,6 +73,11 @@ impl Summary {
     const PRIVATE: u32 = 1 << 20;
     /// What it fills in, or keeps under a marked key, may be private.
     const HOLDS_PRIVATE: u32 = 1 << 21;
+    const VIEWS: u32 = 1 << 24;
+
+    pub fn has_views(self) -> bool {
+        self.has(Summary::VIEWS)
+    }
 
     #[inline]
     pub fn is_private(self) -> bool {
@@ -137,6 +142,9 @@ impl Summary {
         match op {
             Op::Read(Read { up: Some(up), .. }) => summary.read(FrameRead { up: *up, is_per_member: false }),
             Op::Hole { up } | Op::Key { up } => summary.read(FrameRead { up: *up, is_per_member: true }),
+            Op::Call { operation: Operation::Function(function), .. } if function.is_view() => {
+                summary.flags |= Summary::VIEWS
+            }
             Op::Call { operation: Operation::Function(function), .. } if function.is_private() => {
                 summary.flags |= Summary::PRIVATE
             }

@@ -9,7 +9,7 @@ mod selection;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use aontu_eval::{Choice, Error, Kind, Leaf, Model, Path, Scalar, Shape, Step, Value};
+use aontu_eval::{Choice, Error, Function, Kind, Leaf, Model, Path, Scalar, Shape, Step, Value};
 
 pub use self::absence::may_be_left_out;
 use crate::json::{Json, Object, object};
@@ -169,7 +169,16 @@ impl Exporter {
             },
             Shape::Waiting(waiting) => {
                 let mut known = self.inline(&waiting.known, withheld);
-                let reason = "it depends on other values in the data";
+                let is_view = |text: &String| {
+                    text.split_once('(')
+                        .and_then(|(name, _)| Function::named(name))
+                        .is_some_and(Function::is_view)
+                };
+                let mut reason = "it depends on other values in the data";
+                if waiting.expressions().iter().any(is_view) {
+                    reason = "it is about what the string means to its tool";
+                    known.entry("type".into()).or_insert_with(|| "string".into());
+                }
                 let rule = waiting.expressions().join(" & ");
                 if self.withheld.iter().any(|name| rule.contains(&format!(".{name}"))) {
                     self.report("unresolved", reason);

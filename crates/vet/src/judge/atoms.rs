@@ -65,6 +65,11 @@ impl Judge<'_> {
     }
 
     pub(super) fn check(&mut self, value: &Value, check: &Check, place: &Place<'_>, how: How) -> Judged {
+        if self.is_unsettled(place.item)
+            && let Some(fit) = self.unsettled_check(value, check, place, how)?
+        {
+            return Ok(fit);
+        }
         let (mut indexes, frame) =
             (std::mem::take(&mut self.work.indexes), self.frame(place.scope, None, Some(place.item)));
         let ruling = apply_rule(&check.rule, &frame, &mut indexes, |question, item, scope| {
@@ -114,6 +119,11 @@ impl Judge<'_> {
         inside: Fit,
     ) -> Judged {
         let item = place.item;
+        if self.is_unsettled(item)
+            && let Some(fit) = self.unsettled_limits(value, limits, place, how)?
+        {
+            return Ok(fit);
+        }
         let lacks_members = inside == Fit::Incomplete;
         match check_limits(limits, item) {
             Ok(()) => {}

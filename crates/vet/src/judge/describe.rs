@@ -66,7 +66,13 @@ pub fn value(value: &Value) -> String {
             phrases.dedup();
             return list(phrases.into_iter(), "or");
         }
-        Shape::Waiting(waiting) => return self::value(&waiting.known),
+        Shape::Waiting(waiting) => {
+            let mut residuals = waiting.residuals.iter();
+            return match residuals.find(|one| one.call().is_some_and(|(function, _)| function.is_view())) {
+                Some(view) => format!("a string that meets {}", excerpt::cut(view.canon(), excerpt::DATA)),
+                None => self::value(&waiting.known),
+            };
+        }
         Shape::Recursion(recursion) => return format!("a value that fits {}", recursion.name),
         Shape::Map(map) => match keys(map.fields.iter().filter(|field| !field.optional)) {
             required if required.is_empty() => Kind::Map,

@@ -12,6 +12,7 @@ mod log;
 mod privacy;
 mod repair;
 mod residual;
+mod views;
 
 use std::rc::Rc;
 use std::sync::Arc;
@@ -26,6 +27,7 @@ pub use log::{Log, data_site};
 pub use privacy::telling_message;
 pub use repair::{deprecation_message, unknown_name};
 pub use residual::{Lack, memory_name};
+pub use views::Views;
 
 use crate::Filling;
 use crate::compiled::Program;
@@ -55,6 +57,7 @@ pub struct Judge<'j> {
     expected: std::collections::HashMap<usize, Rc<[usize]>, FixedState>,
     depth: usize,
     lack: Lack,
+    viewing: views::Viewing,
 }
 
 /// Whether inert data meets a value as a condition: as it was sent, with nothing filled in. `None` when that
@@ -105,6 +108,7 @@ impl<'j> Judge<'j> {
             expected: Default::default(),
             depth: 0,
             lack: Lack::Unknown,
+            viewing: Default::default(),
         }
     }
 
@@ -192,6 +196,11 @@ impl<'j> Judge<'j> {
     /// `None` when the data is not even of the right kind, so that its atoms have nothing to add.
     fn shape(&mut self, value: &Value, place: &Place<'_>, how: How) -> Judged<Option<Fit>> {
         let item = place.item;
+        if self.is_unsettled(item)
+            && let Some(fit) = self.unsettled_shape(value, place, how)?
+        {
+            return Ok(Some(fit));
+        }
         if value.link.as_ref().is_some_and(|link| !link_admits(link, item)) {
             let is_relation = value.link.as_ref().is_some_and(|link| link.relation);
             let code = if is_relation { Code::RelAddress } else { Code::ReferAddress };

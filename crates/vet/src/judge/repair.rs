@@ -262,6 +262,9 @@ fn from_error(error: &Error, repair: String) -> Remark {
 }
 
 pub fn failure(error: &Error, rule: &str) -> Remark {
+    if error.code == Code::Unreadable {
+        return public(format!("Send something plainer. This cannot be judged, as {}.", error.detail));
+    }
     let colon = if rule.is_empty() { "" } else { ": " };
     let repair =
         format!("Change the values that this rule reads, so that it can be worked out{colon}{rule}.");

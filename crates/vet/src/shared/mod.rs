@@ -82,6 +82,7 @@ pub struct Setting {
     pub holds_private: bool,
     /// A bound or a pattern that is given another kind of value is unknown.
     pub is_policy: bool,
+    pub views: crate::judge::Views,
 }
 
 impl Setting {

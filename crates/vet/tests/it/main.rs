@@ -10,6 +10,7 @@ mod inputs;
 mod reference;
 mod rules;
 mod stream;
+mod views;
 
 use std::sync::Arc;
 

@@ -11,7 +11,7 @@ pub use resolve::{Disk, Ground, Start};
 
 use crate::{Unknown, any, unknown_if};
 
-/// The most files and folders that are looked at in a search.
+/// The most files and folders that are searched for one decision.
 const MOST_ENTRIES: usize = 100_000;
 
 /// A set of paths.
@@ -83,12 +83,11 @@ impl Places {
     pub fn is_held_by(&self, path: &str, start: &Start, ground: Ground<'_>) -> Result<bool, Unknown> {
         let map = self.on(ground)?;
         let search = std::iter::once_with(|| {
-            unknown_if(
-                ground.disk.is_none(),
-                "what a folder holds is known only where the file system is shared",
-            )?;
+            let disk = ground
+                .disk
+                .ok_or(Unknown("what a folder holds is known only where the file system is shared"))?;
             let on_disk = ground.readings(path, start)?.into_iter().filter(|reading| reading.up.is_none());
-            any(on_disk.map(|folder| map.search(folder)))
+            any(on_disk.map(|folder| map.search(folder, disk)))
         });
         any(std::iter::once(map.admits(path, start)).chain(search))
     }
@@ -124,9 +123,9 @@ impl Map<'_> {
         }
     }
 
-    fn search(&self, folder: Resolved) -> Result<bool, Unknown> {
+    fn search(&self, folder: Resolved, disk: &Disk) -> Result<bool, Unknown> {
         const UNREADABLE: Unknown = Unknown("a folder in it cannot be read");
-        let (mut folders, mut seen, mut so_far) = (std::collections::VecDeque::from([folder]), 0, Ok(false));
+        let (mut folders, mut so_far) = (std::collections::VecDeque::from([folder]), Ok(false));
         while let Some(folder) = folders.pop_front() {
             let entries = match std::fs::read_dir([&folder.steps, "/"].concat()) {
                 Ok(entries) if is_among(&self.excluded, &folder) != Ok(true) => entries,
@@ -136,8 +135,8 @@ impl Map<'_> {
                 _ => continue,
             };
             for entry in entries {
-                seen += 1;
-                unknown_if(seen > MOST_ENTRIES, "the folder holds more than 100,000 files")?;
+                disk.searched.update(|searched| searched + 1);
+                unknown_if(disk.searched.get() > MOST_ENTRIES, "the folder holds more than 100,000 files")?;
                 let (name, kind) = entry
                     .and_then(|entry| Ok((entry.file_name(), entry.file_type()?)))
                     .map_err(|_| UNREADABLE)?;

@@ -1,6 +1,6 @@
 //! Where a path leads: as text, and with the links on the disk followed.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::io::ErrorKind;
 use std::rc::Rc;
 
@@ -33,6 +33,8 @@ pub enum Start {
 #[derive(Debug, Default)]
 pub struct Disk {
     links: RefCell<HashMap<String, Option<Rc<str>>>>,
+    /// How many files and folders have been searched.
+    pub(super) searched: Cell<usize>,
 }
 
 /// A path with no `.`, `..` or `//` inside.

@@ -66,13 +66,13 @@ struct Reader<'g> {
 }
 
 /// A command comes before those that it substitutes or wraps.
-pub fn read(text: &str, ground: Ground<'_>) -> Result<Vec<Command>, Unknown> {
+pub fn read(text: &str, start: &Start, ground: Ground<'_>) -> Result<Vec<Command>, Unknown> {
     unknown_if(text.len() > LONGEST, "the command line is longer than 128 KiB")?;
     let mut reader = Reader {
         ground,
         commands: Vec::new(),
         inherited: Command::default(),
-        start: Start::Cwd,
+        start: start.clone(),
         moves: 0,
         is_posix: false,
         depth: 0,
@@ -388,6 +388,7 @@ impl Reader<'_> {
                 kind,
                 IoFileRedirectTarget::Filename(word) | IoFileRedirectTarget::Duplicate(word),
             ) => (kind, word),
+            IoRedirect::OutputAndError(..) if self.is_posix => return Err(DOUBTFUL),
             IoRedirect::OutputAndError(word, _) => (&Kind::Write, word),
         };
         let mut words = Vec::new();

@@ -148,8 +148,8 @@ impl Reader<'_> {
         if !text.is_split && !text.is_pattern() {
             return words.push(text.into_argument());
         }
-        let is_plain_pattern =
-            !text.is_unknown && !text.bare.contains('~') && !(text.is_quoted && text.bare.contains('['));
+        let has_odd_brackets = text.is_quoted && text.bare.contains('[');
+        let is_plain_pattern = !(text.is_unknown || text.bare.contains('~') || has_odd_brackets);
         match is_plain_pattern.then(|| expand::files(&text.pattern, &self.start, self.ground, &mut self.fuel))
         {
             Some(Some(files)) if files.is_empty() => words.push(text.into_argument()),

@@ -177,7 +177,7 @@ fn files(folder: &Path) -> BTreeSet<PathBuf> {
 #[test]
 fn all_that_bash_runs_or_writes_was_listed() {
     let root = tempfile::tempdir().unwrap();
-    let [bin, log, work] = ["bin", "log", "work"].map(|name| root.path().canonicalize().unwrap().join(name));
+    let bin = root.path().join("bin");
     fs::create_dir(&bin).unwrap();
     for stub in ["one", "two", "three"] {
         fs::write(bin.join(stub), STUB).unwrap();
@@ -192,13 +192,16 @@ fn all_that_bash_runs_or_writes_was_listed() {
     let (mut read, mut runs, mut written, mut faults) = (0, 0, 0, Vec::new());
     for seed in rounds(600) {
         let text = line(seed);
+        // A line may leave a stub running, so each has folders of its own.
+        let own = tempfile::tempdir_in(&root).unwrap();
+        let [log, work] = ["log", "work"].map(|name| own.path().canonicalize().unwrap().join(name));
         for folder in [&log, &work] {
-            _ = fs::remove_dir_all(folder);
             fs::create_dir_all(folder.join("d")).unwrap();
         }
         FILES.iter().for_each(|file| fs::write(work.join(file), "").unwrap());
         let (before, disk) = (files(&work), Disk::default());
-        let Ok(listed) = shell::read(&text, Ground { cwd: work.to_str(), disk: Some(&disk) }) else {
+        let Ok(listed) = shell::read(&text, &Start::Cwd, Ground { cwd: work.to_str(), disk: Some(&disk) })
+        else {
             continue;
         };
         read += 1;
@@ -281,7 +284,7 @@ fn any_text_gets_an_answer() {
     for seed in rounds(20_000) {
         let random = &mut Rng::with_seed(seed);
         let text: String = (0..random.u8(1..12)).map(|_| pick(random, &PIECES)).collect();
-        let answer = shell::read(&text, Ground::default());
+        let answer = shell::read(&text, &Start::Cwd, Ground::default());
         assert!(answer.err().is_none_or(|why| why.0 != "the parser failed on it"), "{text:?}");
     }
 }

@@ -24,7 +24,7 @@ fn listed_on(text: &str, ground: Ground<'_>) -> String {
         }
         parts.join(" ").trim().to_owned()
     };
-    let commands = shell::read(text, ground);
+    let commands = shell::read(text, &Start::Cwd, ground);
     commands.map_or("unknown".to_owned(), |commands| {
         Vec::from_iter(commands.into_iter().map(command)).join(" ; ")
     })
@@ -168,11 +168,12 @@ fn nesting_and_length_are_limited() {
             opener.repeat(count) + &") }".repeat(count),
         ] {
             assert!(
-                shell::read(&text, Ground::default()).map_or(true, |commands| commands.len() <= 2),
+                shell::read(&text, &Start::Cwd, Ground::default())
+                    .map_or(true, |commands| commands.len() <= 2),
                 "{opener}"
             );
         }
     }
     assert_eq!(listed(&"a ".repeat(70_000)), "unknown");
-    assert_eq!(shell::read(&"a b; ".repeat(10_000), Ground::default()).unwrap().len(), 10_000);
+    assert_eq!(shell::read(&"a b; ".repeat(10_000), &Start::Cwd, Ground::default()).unwrap().len(), 10_000);
 }

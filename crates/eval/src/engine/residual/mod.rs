@@ -27,7 +27,7 @@ use super::reference::Usage;
 use super::term::{Base, Closure, Part, Placing, Stuck, Taint, Term, Wrapper};
 use super::{Conjunct, Engine, Flags, Role, Scope, Source, VertexId};
 use crate::program::{ExprId, ExprKind, Program};
-use crate::{Code, Error, Function, Generator, Op, Operation, Pattern, Read, Residual, Step, Value};
+use crate::{Code, Error, Function, Generator, Mode, Op, Operation, Pattern, Read, Residual, Step, Value};
 
 /// The source, the container that the copy stands in, and its role there.
 type CopyKey = (VertexId, Option<VertexId>, Discriminant<Role>);
@@ -156,6 +156,15 @@ impl<'p> Engine<'p> {
                 return Err(Arc::new(self.error(Code::NotSupported, id, program.site(expr), detail)));
             }
             (Operation::Function(function), _) if !is_residual_call(function) => Op::Open,
+            // A view's condition judges what the view reads, so a name in it stands for a part of that.
+            (Operation::Function(function), [condition, others @ ..])
+                if function.mode(0) == Mode::Condition =>
+            {
+                let condition = self.beside(Role::Pattern(None), *condition, placing, stuck.at, id);
+                let mut operands = vec![self.freeze(condition)];
+                operands.extend(others.iter().map(|other| self.operand_value(*other, placing, stuck.at, id)));
+                Op::Call { operation, operands: operands.into(), pattern: None }
+            }
             _ => {
                 let operands: Box<[_]> = operands
                     .iter()

@@ -368,7 +368,11 @@ impl<'j> Judge<'j> {
 
     /// `None` for one that is not concrete. A conflict in it is a failure of whatever reads it.
     #[inline]
-    pub(super) fn operand<'d>(&mut self, value: &Value, scope: &Scope<'_, 'd>) -> Flow<Option<Computed<'d>>> {
+    pub(in crate::judge) fn operand<'d>(
+        &mut self,
+        value: &Value,
+        scope: &Scope<'_, 'd>,
+    ) -> Flow<Option<Computed<'d>>> {
         match &value.shape {
             Shape::Scalar(scalar) if value.checks.is_empty() => {
                 return Ok(Some(Computed::Scalar(scalar.clone())));
@@ -400,6 +404,9 @@ impl<'j> Judge<'j> {
         residual: &Residual,
         scope: &Scope<'_, 'd>,
     ) -> Flow<Option<Computed<'d>>> {
+        if let (Op::Read(read), false) = (&residual.op, self.is_all_settled()) {
+            self.unsettled_read(read, scope)?;
+        }
         if let Op::Read(read) = &residual.op
             && let Some(scalar) = super::read::sent_scalar(read, scope)
         {

@@ -177,7 +177,7 @@ impl Judge<'_> {
     }
 
     /// The reverse of `doubt`.
-    fn halt(&self, doubt: Doubt) -> Halt {
+    pub(super) fn halt(&self, doubt: Doubt) -> Halt {
         self.work.failure.clone().filter(|_| doubt == Doubt::Failed).map_or(Halt::Stuck, Halt::Error)
     }
 
@@ -206,6 +206,9 @@ impl Judge<'_> {
     #[inline]
     fn apply(&mut self, value: &Value, residual: &Residual, place: &Place<'_>, how: How) -> Flow<Fit> {
         let scope = &place.scope;
+        if self.is_unsettled(place.item) {
+            Self::unsettled_residual(residual)?;
+        }
         if let Some((function, _)) = residual.atom() {
             let limits = self.atom(function, residual, scope)?;
             return Ok(self.limits(value, &limits, place, how, Fit::Met)?);

@@ -61,7 +61,9 @@ impl Judge<'_> {
             None => (None, residual),
         };
         let side = match (item.as_bytes(), &model.op) {
-            (Some(text), Op::Read(read)) => text.cmp(sent_scalar(read, scope)?.as_bytes()?),
+            (Some(text), Op::Read(read)) if self.is_all_settled() => {
+                text.cmp(sent_scalar(read, scope)?.as_bytes()?)
+            }
             (Some(_), _) => return None,
             (None, _) => item.as_number()?.cmp(self.quick_number(model, scope, false)?.value()),
         };
@@ -75,6 +77,7 @@ impl Judge<'_> {
         scope: &Scope<'_, '_>,
         is_kept: bool,
     ) -> Option<Number> {
+        self.is_all_settled().then_some(())?;
         Quick { judge: self, steps_left: MOST_STEPS, is_kept }.result(residual, scope)
     }
 }
