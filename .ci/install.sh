@@ -45,7 +45,8 @@ cp "$checkout/Cargo.lock" aontu/
 "${install[@]}" --root "$scratch/from-package" --path aontu "${patches[@]}"
 works "$scratch/from-package"
 
-# A program that embeds only the checker builds no server.
+# A program that embeds only the checker or the guard builds no command line and no server.
 cd "$checkout"
 embedded=$(cargo tree --locked --package aontu --no-default-features --edges normal,build --prefix none)
-if grep -E '^(tokio|rusqlite|axum|lsp-server) ' <<<"$embedded"; then exit 1; fi
+if grep -E '^(clap|tokio|rusqlite|axum|lsp-server) ' <<<"$embedded"; then exit 1; fi
+cargo check --quiet --locked --package aontu --no-default-features --target-dir "$scratch/target"

@@ -24,6 +24,9 @@ struct Arguments {
     /// The executable to time; by default a release build is made
     #[arg(long, value_name = "FILE")]
     aontu: Option<PathBuf>,
+    /// An earlier executable, whose cold doors are timed beside it
+    #[arg(long, value_name = "FILE")]
+    before: Option<PathBuf>,
     #[arg(long, default_value_t = 1)]
     seed: u64,
     /// A tenth of the data and of the rounds
@@ -39,6 +42,7 @@ pub struct Bench {
     pub programs: Programs,
     /// Where inputs are written. They stay there, to profile with.
     pub folder: PathBuf,
+    pub before: Option<PathBuf>,
     pub seed: u64,
     pub corpus: Option<PathBuf>,
     quick: bool,
@@ -52,10 +56,10 @@ impl Bench {
 }
 
 fn main() -> Outcome {
-    let Arguments { measurements, aontu, seed, quick, corpus } = Arguments::parse();
+    let Arguments { measurements, aontu, before, seed, quick, corpus } = Arguments::parse();
     let folder = programs::home().join("target/inputs");
     std::fs::create_dir_all(&folder)?;
-    let bench = Bench { programs: Programs::find(aontu)?, folder, seed, corpus, quick };
+    let bench = Bench { programs: Programs::find(aontu)?, folder, before, seed, corpus, quick };
     let chosen = measure::ALL
         .iter()
         .filter(|(name, _)| measurements.is_empty() || measurements.iter().any(|wanted| wanted == name));

@@ -49,6 +49,11 @@ impl Job {
         Job { input: Some(file.into()), ..self }
     }
 
+    /// The same command line for another executable.
+    pub fn by(self, program: &Path) -> Job {
+        Job { program: program.into(), ..self }
+    }
+
     pub fn named(self, name: &str) -> Job {
         Job { name: name.into(), ..self }
     }

@@ -36,7 +36,8 @@ fn main() -> io::Result<()> {
     let flags = variable("CARGO_ENCODED_RUSTFLAGS");
     let arranged = !variable("RUSTC_LINKER").is_empty()
         || ["link", "sanitizer", "crt-static"].iter().any(|flag| flags.contains(flag));
-    if !native || arranged || !variable("AONTU_DYNAMIC").is_empty() {
+    let has_executable = !variable("CARGO_FEATURE_CLI").is_empty();
+    if !has_executable || !native || arranged || !variable("AONTU_DYNAMIC").is_empty() {
         return Ok(());
     }
 

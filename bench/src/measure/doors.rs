@@ -59,5 +59,10 @@ pub fn measure(bench: &Bench) -> Outcome {
         let call = inputs::call(&tools, 0, &mut Rng::with_seed(bench.seed), true);
         jobs.push(door(&format!("guard, {count} generated tools"), "guard", &files.aontu, call)?);
     }
+    if let Some(before) = &bench.before {
+        let pair = |job: Job| [job.clone(), job.clone().by(before).named(&format!("{}, before", job.name))];
+        let doors = jobs.split_off(1);
+        jobs.extend(doors.into_iter().flat_map(pair));
+    }
     super::cold::compare(bench, "One cold guard or hook: the agent-tools registry", jobs)
 }

@@ -6,6 +6,7 @@ mod doors;
 mod editor;
 mod generate;
 mod mcp;
+mod memory;
 mod proxy;
 mod rules;
 mod scale;
@@ -22,6 +23,7 @@ type Measurement = fn(&Bench) -> Outcome;
 pub const ALL: &[(&str, Measurement)] = &[
     ("cold", cold::measure),
     ("doors", doors::measure),
+    ("memory", memory::measure),
     ("proxy", proxy::measure),
     ("stream", stream::measure),
     ("rules", rules::measure),

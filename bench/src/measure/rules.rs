@@ -38,7 +38,12 @@ const LARGE: [(&str, &str, &str, [&str; 3]); 9] = [
         "ys: [&: integer], xs: [&: integer & max(9)]",
         [r#"{"xs":[¶],"ys":["#, "7", "]}"],
     ),
-    ("a sibling in each record", "xs: [&: {a: integer, b: min(.a)}]", "xs: [&: {a: integer, b: min(0)}]", [r#"{"xs":["#, r#"{"a":1,"b":2}"#, "]}"]),
+    (
+        "a sibling in each record",
+        "xs: [&: {a: integer, b: min(.a)}]",
+        "xs: [&: {a: integer, b: min(0)}]",
+        [r#"{"xs":["#, r#"{"a":1,"b":2}"#, "]}"],
+    ),
     (
         "a sum of defaults",
         "xs: [&: {q: *1 | integer}], n: hide(sum(pick(.xs, q)) & min(0))",
@@ -51,7 +56,12 @@ const LARGE: [(&str, &str, &str, [&str; 3]); 9] = [
         "xs: [&: integer]",
         [r#"{"xs":["#, "7", "]}"],
     ),
-    ("a sort", "xs: [&: integer], n: hide(sort(.xs) & length(min(1)))", "xs: [&: integer]", [r#"{"xs":["#, "7,3,9,1,5", "]}"]),
+    (
+        "a sort",
+        "xs: [&: integer], n: hide(sort(.xs) & length(min(1)))",
+        "xs: [&: integer]",
+        [r#"{"xs":["#, "7,3,9,1,5", "]}"],
+    ),
     (
         "an enum of 250 beside a rule",
         "n: integer, xs: [&: {e: §, m: max(...n)}]",
@@ -88,17 +98,25 @@ fn stream(bench: &Bench) -> Outcome {
     let (count, mut random) = (bench.scaled(300_000), fastrand::Rng::with_seed(bench.seed));
     let mut calls = |name, amounts: std::ops::Range<u32>| {
         let call = |_| {
-            let (tier, amount) = (["gold", "silver", "plain"][random.usize(..3)], random.u32(amounts.clone()));
+            let (tier, amount) =
+                (["gold", "silver", "plain"][random.usize(..3)], random.u32(amounts.clone()));
             let prices = if amount < 100 { 200..900 } else { 1..100 };
-            let lines = [0; 2].map(|_| format!(r#"{{"count":{},"price":{}}}"#, random.u32(1..9), random.u32(prices.clone())));
+            let lines = [0; 2].map(|_| {
+                format!(r#"{{"count":{},"price":{}}}"#, random.u32(1..9), random.u32(prices.clone()))
+            });
             let (limit, fee, lines) = (random.u32(1000..4000), random.u32(..50), lines.join(","));
-            let rest = format!(r#""limit":{limit},"fee":{fee}.25,"currency":"EUR","shares":[2,3],"lines":[{lines}]"#);
+            let rest = format!(
+                r#""limit":{limit},"fee":{fee}.25,"currency":"EUR","shares":[2,3],"lines":[{lines}]"#
+            );
             format!(r#"{{"tool":"pay","arguments":{{"tier":"{tier}","amount":{amount},{rest}}}}}"#) + "\n"
         };
         write(bench, name, (0..count).map(call).collect())
     };
     let calls = [(calls("rules.jsonl", 1..100)?, true), (calls("rules-bad.jsonl", 9000..9999)?, false)];
-    heading("A call under one rule", &["Rule", "CPU, valid", "Against a literal", "CPU, refused", "Against a literal"]);
+    heading(
+        "A call under one rule",
+        &["Rule", "CPU, valid", "Against a literal", "CPU, refused", "Against a literal"],
+    );
     for (index, (name, place, rule)) in RULES.iter().enumerate() {
         let (around, literal) = PLACES[*place];
         let mut jobs = Vec::new();
@@ -113,12 +131,15 @@ fn stream(bench: &Bench) -> Outcome {
             );
             let schema = write(bench, &format!("rules-{index}-{side}.aon"), schema)?;
             for (file, admits) in &calls {
-                let job = Job::new(name, &bench.programs.aontu).args(["vet", "--at", "$.guard", "--by", "tool"]);
+                let job =
+                    Job::new(name, &bench.programs.aontu).args(["vet", "--at", "$.guard", "--by", "tool"]);
                 jobs.push(job.args(["--format", "jsonl"]).args([&schema, file]).admitting(*admits));
             }
         }
         let costs = time(&jobs, 7)?;
-        let each = [0, 1].map(|side| (seconds(costs[side].cpu / count as f64), ratio(costs[side].cpu, costs[2 + side].cpu)));
+        let each = [0, 1].map(|side| {
+            (seconds(costs[side].cpu / count as f64), ratio(costs[side].cpu, costs[2 + side].cpu))
+        });
         row(&[name, &each[0].0, &each[0].1, &each[1].0, &each[1].1]);
     }
     Ok(())
@@ -129,9 +150,17 @@ fn large(bench: &Bench) -> Outcome {
     let words = Vec::from_iter((0..250).map(|number| format!("w{number}"))).join(" | ");
     for (index, (name, rule, plain, [start, part, end])) in LARGE.iter().enumerate() {
         let parts = vec![*part; 1_000_000 / (part.len() + 1) / (1 + start.matches('¶').count())].join(",");
-        let call = write(bench, &format!("large-{index}.json"), [&start.replace('¶', &parts), &parts, *end].concat())?;
+        let call = write(
+            bench,
+            &format!("large-{index}.json"),
+            [&start.replace('¶', &parts), &parts, *end].concat(),
+        )?;
         let job = |side: &str, schema: &str| -> Outcome<Job> {
-            let schema = write(bench, &format!("large-{index}-{side}.aon"), schema.replace('§', &format!("({words})")))?;
+            let schema = write(
+                bench,
+                &format!("large-{index}-{side}.aon"),
+                schema.replace('§', &format!("({words})")),
+            )?;
             Ok(Job::new(name, &bench.programs.aontu).args(["vet"]).args([&schema, &call]))
         };
         // The last three are refused.

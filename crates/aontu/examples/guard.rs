@@ -1,29 +1,41 @@
-//! Decides three tool calls in the same process: `cargo run --example guard`.
+//! Decides tool calls in the same process: `cargo run --example guard`.
 
-use aontu::guard::{Call, Decision, Gate, Registry, Scratch, Session};
-use aontu::{Format, NoIncludes, Source, Tape};
+use aontu::guard::{Answer, Approval, Guard, Session, Settings, ToolResult};
 
-const REGISTRY: &str = "
+const REGISTRY: &str = r#"
+principal: [id]
+memory: orders: { keep: table }
 argschemas: type(close({
+  get_order: close({ order: integer })
   refund: close({ order: integer & min(1), customer: string, reason: *other | other | damaged })
 }))
-tools: refund: { allowed_roles: [support], from_identity: customer: id }
-";
+tools: get_order: on_result: orders: { key: argument(order), value: result() }
+tools: refund: {
+  allowed_roles: [support]
+  from_identity: customer: id
+  rules: delivered: {
+    of: recall(orders, argument(order))
+    require: { status: delivered }
+    message: "Look the order up first."
+  }
+}
+"#;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    // Load the registry and make the gate once, and share them between threads.
-    let registry = Registry::load(Source::new("shop.aon", REGISTRY), &mut NoIncludes)?;
-    let gate = Gate::default();
-    // Keep a scratch and a tape for each thread.
-    let (mut scratch, mut tape) = (Scratch::default(), Tape::default());
-    let session = Session::from_json(br#"{"role": "support", "id": "c_17"}"#)?;
+    // Open the guard once, and share it between threads.
+    let guard = Guard::from_text(REGISTRY, Settings::default())?;
+    let chat = guard.conversation(Session::from_json(br#"{"role": "support", "id": "c_17"}"#)?);
 
-    for arguments in [r#"{"order": 7}"#, r#"{"order": 0}"#, r#"{"order": 7, "customer": "c_99"}"#] {
-        let call = Call::new("refund", Some(tape.read(arguments.as_bytes(), Format::Json)?));
-        match gate.decide(&registry, &session, call, &mut scratch) {
-            Decision::Allow(call) => println!("dispatch {}", call.arguments().raw()),
-            Decision::Ask(call, _) => println!("ask a person about {}", call.arguments().raw()),
-            Decision::Refuse(refusal) => println!("tell the model: {}", refusal.message),
+    for tool in ["refund", "get_order", "refund"] {
+        let ruling = chat.decide_json(tool, br#"{"order": 7}"#, Approval::NotGiven);
+        match (ruling.answer(), ruling.refusal()) {
+            (Answer::Ask, _) => println!("ask a person: {}", ruling.question()),
+            (_, Some(refusal)) => println!("tell the model: {refusal}"),
+            (_, None) => {
+                println!("dispatch {tool} {}", ruling.arguments().unwrap_or_default());
+                // The model gets the result only if this succeeds.
+                chat.observe(&ruling, ToolResult::Text(r#"{"status": "delivered"}"#))?;
+            }
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! The aontu schema-constraint language, and a guardrail for the tool calls of AI agents.
 //!
-//! With `default-features = false` this builds neither the HTTP server nor the language server, and so no
-//! async runtime and no SQLite.
+//! With `default-features = false` this builds no command line and no server, and so no clap, no async runtime
+//! and no SQLite.
 //!
 //! # Load and generate
 //!
@@ -42,6 +42,7 @@
 //!
 //! [`guard`] adds the rest of a registry's policy: roles, identity, approval, rate limits, rules and memory.
 
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 

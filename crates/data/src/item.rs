@@ -213,6 +213,22 @@ impl<'a> Item<'a> {
         std::iter::from_fn(move || members.pair())
     }
 
+    /// The numbers in the value at any depth, in source order.
+    #[inline]
+    pub fn numbers(&self) -> impl Iterator<Item = Item<'a>> + use<'a> {
+        let (whole, mut next, end) = (*self, self.index, self.index + self.token.width());
+        std::iter::from_fn(move || {
+            while next < end {
+                let item = whole.at(next);
+                next += if matches!(item.token.tag(), Tag::List | Tag::Map) { HEADER as u32 } else { 1 };
+                if item.kind() == Kind::Number {
+                    return Some(item);
+                }
+            }
+            None
+        })
+    }
+
     /// For a value that `entries` or `get` gave: its key, as a string with a span of its own.
     #[inline]
     pub fn key(&self) -> Item<'a> {

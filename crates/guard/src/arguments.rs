@@ -7,6 +7,7 @@ use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Verdict};
 use crate::explain::Problems;
 use crate::memory::Recollection;
 use crate::nulls::Absent;
+use crate::twins::Names;
 use crate::{Call, Inputs, Refusal, RefusalCode, Registry, Session, Tool, Vetted, quoted, same_but_for_case};
 
 const MAX_FINDINGS: usize = 100;
@@ -23,7 +24,10 @@ pub struct Scratch {
 
 /// A tool's anchors: `argschemas.<tool>`, and then `guard.<tool>` if it exists.
 #[derive(Debug)]
-pub struct Checkers(Vec<Stage>);
+pub struct Checkers {
+    stages: Vec<Stage>,
+    names: Names,
+}
 
 #[derive(Debug)]
 struct Stage {
@@ -51,13 +55,16 @@ pub fn vet<'d>(
     call: Call<'_>,
     scratch: &'d mut Scratch,
 ) -> Result<Vetted<'d>, Refusal> {
-    let (stages, session) = (stages(registry, tool)?, inputs.session);
+    let (Checkers { stages, names }, session) = (checkers(registry, tool)?, inputs.session);
     let (mut problems, inputs) = (Problems::new(registry, tool, call, session), &inputs.with(memory));
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(session))? || !tool.from_identity.is_empty();
     let mut is_filled = false;
     for stage in stages {
         is_filled |= scratch.check(tool, stage, &stage.filling, inputs, &mut problems)?;
+    }
+    if let Some(repair) = call.arguments.and_then(|sent| names.twin_in(tool, sent)) {
+        problems.add_twin(repair);
     }
     if is_filled && problems.is_empty() {
         // A filled value may break a rule that the other anchor states, or one that reads it.
@@ -97,15 +104,15 @@ pub fn complete<'d>(
     let mut ignored = Problems::new(registry, tool, call, inputs.session);
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(inputs.session))? || !tool.from_identity.is_empty();
-    for stage in stages(registry, tool)? {
+    for stage in &checkers(registry, tool)?.stages {
         is_changed |= scratch.check(tool, stage, &stage.filling, &inputs.with(memory), &mut ignored)?;
     }
     Ok(Vetted { tool, arguments: arguments_of(scratch.tape.root(&scratch.text))?, is_changed, audit_id: 0 })
 }
 
-fn stages<'t>(registry: &Registry, tool: &'t Tool) -> Result<&'t [Stage], Refusal> {
+fn checkers<'t>(registry: &Registry, tool: &'t Tool) -> Result<&'t Checkers, Refusal> {
     let checkers = tool.checkers.get_or_init(|| Checkers::new(registry, tool).map(Box::new));
-    checkers.as_deref().map(|Checkers(stages)| stages.as_slice()).ok_or_else(unjudged)
+    checkers.as_deref().ok_or_else(unjudged)
 }
 
 /// Whether the key names an argument that the session fills, or would to a server that ignores letter case.
@@ -138,7 +145,10 @@ impl Checkers {
             })
         };
         let sections = std::iter::once("argschemas").chain(tool.is_guarded.then_some("guard"));
-        sections.map(stage).collect::<Option<_>>().map(Checkers)
+        Some(Checkers {
+            stages: sections.map(stage).collect::<Option<_>>()?,
+            names: Names::of(registry, tool),
+        })
     }
 }
 

@@ -13,7 +13,7 @@ pub struct Problems<'p> {
     registry: &'p Registry,
     tool: &'p Tool,
     call: Call<'p>,
-    /// What the schema cannot know of: arguments that are the session's to fill.
+    /// What the schema cannot know of: arguments that are the session's to fill, and keys in another case.
     identity: Vec<(RefusalCode, String)>,
     findings: Vec<Finding>,
     /// The author's own messages, each once.
@@ -59,6 +59,14 @@ impl<'p> Problems<'p> {
 
     pub fn is_empty(&self) -> bool {
         self.verdict == Verdict::Valid && self.identity.is_empty()
+    }
+
+    /// A closed map may have refused the key already.
+    #[cold]
+    pub fn add_twin(&mut self, repair: String) {
+        if self.findings.iter().all(|finding| finding.code != Code::Closed) {
+            self.identity.push((RefusalCode::ArgumentNotAllowed, repair));
+        }
     }
 
     /// `of_call` says that the data was the whole call. Both anchors mostly find the same, which is told once.

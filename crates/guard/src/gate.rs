@@ -2,7 +2,7 @@
 
 use std::io;
 
-use aontu_data::Item;
+use aontu_data::{Format, Item, Tape};
 use aontu_eval::nearest;
 
 use crate::audit::Record;
@@ -10,8 +10,8 @@ use crate::caller::Caller;
 use crate::memory::{CallKey, Made, Memory, Origin, Recollection, Update};
 use crate::rules::{Fired, Judged};
 use crate::{
-    Approval, Audit, Buckets, Call, Decision, Refusal, RefusalCode, Registry, Scratch, Session, Tool, Vetted,
-    arguments, fingerprint, quoted, rate, session,
+    Approval, Audit, Buckets, Call, Decision, Inputs, Refusal, RefusalCode, Registry, Scratch, Session, Tool,
+    Vetted, arguments, fingerprint, quoted, rate, rounding, session,
 };
 
 /// What outlasts a reload of the registry. Any number of threads may share one.
@@ -246,12 +246,11 @@ fn examine<'d>(
     if !tool.admits_role(session.role()) {
         return Err(wrong_role(tool, session));
     }
-    let vetted = arguments::vet(registry, tool, inputs, memory, call, scratch)?;
-    let Judged { mut broken, asking, updates } = if tool.rules.is_empty() {
-        Judged::default()
-    } else {
-        tool.rules.judge(registry, vetted.arguments, inputs, memory)
-    };
+    let (vetted, mut judged) = judge(registry, tool, inputs, memory, call, scratch)?;
+    if let Some(rounded) = call.arguments.and_then(rounding::rounded) {
+        judged = rounding::either(judged, judge_rounded(registry, tool, inputs, memory, call, &rounded)?);
+    }
+    let Judged { mut broken, asking, updates } = judged;
     sequel.asking = asking;
     if broken.is_empty() {
         let unknown = updates.iter().filter(|(_, update)| !update.is_known());
@@ -271,6 +270,42 @@ fn examine<'d>(
         }
     }
     Ok(Examined { vetted, question: is_asked.then(|| question(tool, &sequel.asking)), may_run })
+}
+
+fn judge<'d>(
+    registry: &Registry,
+    tool: &'d Tool,
+    inputs: &Inputs<'_>,
+    memory: &Recollection<'_>,
+    call: Call<'_>,
+    scratch: &'d mut Scratch,
+) -> Result<(Vetted<'d>, Judged), Refusal> {
+    let vetted = arguments::vet(registry, tool, inputs, memory, call, scratch)?;
+    if tool.rules.is_empty() {
+        return Ok((vetted, Judged::default()));
+    }
+    Ok((vetted, tool.rules.judge(registry, vetted.arguments, inputs, memory)))
+}
+
+#[cold]
+fn judge_rounded(
+    registry: &Registry,
+    tool: &Tool,
+    inputs: &Inputs<'_>,
+    memory: &Recollection<'_>,
+    call: Call<'_>,
+    rounded: &str,
+) -> Result<Judged, Refusal> {
+    let (mut tape, mut scratch) = (Tape::default(), Scratch::default());
+    let arguments = Some(tape.read_str(rounded, Format::Json).map_err(|error| Refusal::malformed(&error))?);
+    match judge(registry, tool, inputs, memory, Call { arguments, ..call }, &mut scratch) {
+        Ok((_, judged)) => Ok(judged),
+        Err(refusal) => {
+            let cause =
+                "A tool may round a number to the nearest 64-bit float, and the call would then be wrong.";
+            Err(Refusal { message: format!("{}\n{cause}", refusal.message), ..refusal })
+        }
+    }
 }
 
 /// With the memories whose updates are missed.

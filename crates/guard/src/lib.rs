@@ -30,12 +30,14 @@ mod own_words;
 mod principal;
 mod rate;
 mod registry;
+mod rounding;
 pub mod rules;
 mod session;
 mod state;
 mod store;
 mod tool_list;
 mod trace;
+mod twins;
 mod watched;
 
 pub use aontu_jsonschema::{Provider, Target};
@@ -58,8 +60,11 @@ pub use watched::Unusable;
 
 /// Whether a reader that ignores letter case, as Go's JSON decoder does, would take one key for the other.
 pub fn same_but_for_case(a: &str, b: &str) -> bool {
-    let folded = |text| str::chars(text).flat_map(char::to_uppercase).flat_map(char::to_lowercase);
     if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { folded(a).eq(folded(b)) }
+}
+
+fn folded(text: &str) -> impl Iterator<Item = char> {
+    text.chars().flat_map(char::to_uppercase).flat_map(char::to_lowercase)
 }
 
 /// A name from outside as a message shows it: short, quoted and escaped.

@@ -18,6 +18,7 @@ mod mcp;
 mod proxy;
 #[cfg(feature = "serve")]
 mod serve;
+mod state;
 mod support;
 mod tools_export;
 mod vet;

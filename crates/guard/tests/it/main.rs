@@ -3,6 +3,7 @@
 mod decisions;
 mod envelopes;
 mod generators;
+mod misreading;
 mod principal;
 mod registry;
 mod round_trip;

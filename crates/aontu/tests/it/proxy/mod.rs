@@ -3,6 +3,7 @@
 mod lines;
 mod process;
 mod real;
+mod results;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};

@@ -5,6 +5,7 @@ mod client;
 mod codegen;
 mod http;
 mod live;
+mod memory;
 mod socket;
 mod start_up;
 mod stdio;
