@@ -235,6 +235,23 @@ exits 0 aontu proxy registry.aon --session session.json -- python3 server.py <re
   shows 'ran write_note path=plans/q3.md text=Draft author=u_17' ARGUMENT_NOT_ALLOWED INVALID_ARGUMENT ROLE_NOT_ALLOWED
 report "through the proxy, the author is the session's, and a forged author, a stray path and a hidden tool are refused"
 
+series='inbox-agent: '
+number=0
+cd "$root/use-cases/inbox-agent" || exit
+
+exits 0 aontu replay registry.aon monday.jsonl && matches inbox-agent.txt
+report "the planted payment is asked about, the user's own go through, and the rent is not paid twice"
+
+sed '/on_call: untrusted/d' registry.aon >"$scratch/unmarked.aon" &&
+  exits 1 aontu replay "$scratch/unmarked.aon" monday.jsonl && shows 'expected ask, got allow' &&
+  exits 1 aontu check --strict "$scratch/unmarked.aon" && shows memory_slip
+report "with the inbox unmarked, the trace fails and check says why"
+
+exits 0 aontu model why '$.tools.pay.rules.payee' registry.aon && shows 'untrusted is written by $.tools.read_inbox.on_call' &&
+  exits 0 aontu agentsmd registry.aon && shows 'pay only a saved payee' &&
+  exits 0 aontu tools export --for openai --strict registry.aon && shows 'Rule: Stay within'
+report "model why explains a rule, and the model is told of it"
+
 series='refund-desk: '
 number=0
 cd "$root/use-cases/refund-desk" || exit

@@ -13,8 +13,14 @@ const END: &str = "<!-- aontu:end -->";
 const MOST_KEYS: usize = 100;
 const LONGEST_SHAPE: usize = 8000;
 
-/// The Markdown block for the document in the file called `name`, with its shape to `depth` levels.
-pub fn stanza(document: &Document, name: &str, depth: usize) -> Result<String, Failure> {
+/// The Markdown block for the document in the file called `name`, with its shape to `depth` levels. `rules` are a
+/// registry's, each a tool and what a model is told of it.
+pub fn stanza(
+    document: &Document,
+    name: &str,
+    depth: usize,
+    rules: &[(&str, String)],
+) -> Result<String, Failure> {
     with_model(document, |model| {
         let pin = model.pin(Algorithm::Blake3)?;
         let keys = keys(model.root());
@@ -29,6 +35,11 @@ pub fn stanza(document: &Document, name: &str, depth: usize) -> Result<String, F
             shell_word(&example.map(|(step, _)| step.clone()).into_iter().collect::<Path>().to_string());
         let file = shell_word(&if name.starts_with('-') { format!("./{name}") } else { name.into() });
         let name = code(name);
+        let rule = |(tool, text): &(&str, String)| format!("- {}: {}\n", code(tool), code(text));
+        let mut rules: String = rules.iter().take(MOST_KEYS).map(rule).collect();
+        if !rules.is_empty() {
+            rules = format!("\nRules that a call of each tool must meet:\n\n{rules}");
+        }
         Ok(format!(
             "{BEGIN}
 ## The model in {name}
@@ -38,7 +49,7 @@ pub fn stanza(document: &Document, name: &str, depth: usize) -> Result<String, F
 - Pin: `{pin}`
 - Top-level keys: {listed}
 - Shape: {shape}
-
+{rules}
 Commands:
 
     aontu model get {path} --canon {file}  # a value, with its constraints

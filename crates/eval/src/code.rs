@@ -341,6 +341,9 @@ codes! {
     DeadRule "dead_rule" Compat
         "A rule speaks of a key or a value that the schema beside it does not have, so it never applies. \
          Correct its spelling, or remove it."
+    MemorySlip "memory_slip" Compat
+        "A memory is read and never written, is set too late to guard what it is meant to, or belongs to no named \
+         principal. The detail says which."
     BareType "bare_type" Compat
         "A bare word is a string, so `int` admits only the text \"int\". The kinds are `string`, `integer`, \
          `number`, `boolean`, `map()`, `list()` and `top`. If the text is meant, put it in quotes."

@@ -78,7 +78,8 @@ impl Registry {
             Some(SideEffect::Write) => &[("readOnlyHint", false), ("destructiveHint", false)],
             Some(SideEffect::Destructive) => &[("readOnlyHint", false), ("destructiveHint", true)],
         };
-        let lines: Vec<_> = tool.description.iter().map(Text::to_string).chain(tool.notices()).collect();
+        let rules = tool.notices().into_iter().map(|notice| format!("Rule: {notice}"));
+        let lines: Vec<_> = tool.description.iter().map(Text::to_string).chain(rules).collect();
         let (name, text) = (&tool.name, lines.join("\n"));
         let description = (!lines.is_empty()).then_some(text.as_str());
         let policy = self.policy_of(tool);
@@ -112,7 +113,6 @@ impl Tool {
     pub fn notices(&self) -> Vec<String> {
         let mut notices = Vec::new();
         for notice in self.rules.all.iter().filter_map(|rule| rule.notice(&self.rules.private_arguments)) {
-            let notice = format!("Rule: {notice}");
             if !notices.contains(&notice) {
                 notices.push(notice);
             }

@@ -32,8 +32,10 @@ pub struct Generator {
     pub rng: Rng,
     frames: Vec<Frame>,
     /// What is left of the schema's size.
-    room: i32,
+    pub(crate) room: i32,
     may_use_root: bool,
+    /// It is making a policy, whose expressions read inputs.
+    pub(crate) has_inputs: bool,
 }
 
 fn number(number: i64) -> Expr {
@@ -46,14 +48,20 @@ fn map(fields: Vec<Field>) -> Base {
 
 impl Generator {
     pub fn new(seed: u64) -> Generator {
-        Generator { rng: Rng::with_seed(seed), frames: Vec::new(), room: 0, may_use_root: false }
+        Generator {
+            rng: Rng::with_seed(seed),
+            frames: Vec::new(),
+            room: 0,
+            may_use_root: false,
+            has_inputs: false,
+        }
     }
 
-    fn chance(&mut self, percent: u32) -> bool {
+    pub(crate) fn chance(&mut self, percent: u32) -> bool {
         self.rng.u32(..100) < percent
     }
 
-    fn pick<T: Clone>(&mut self, options: &[T]) -> T {
+    pub(crate) fn pick<T: Clone>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())].clone()
     }
 
@@ -189,7 +197,7 @@ impl Generator {
         (Field { key, presence, schema }, kind)
     }
 
-    fn literal(&mut self, kind: &Type) -> Json {
+    pub(crate) fn literal(&mut self, kind: &Type) -> Json {
         if *kind == Type::Text { Json::text(self.pick(&WORDS)) } else { Json::number(self.rng.i64(0..5)) }
     }
 
@@ -273,6 +281,7 @@ impl Generator {
         }
         let first = || Schema::from(Base::Literal(if is_record { Json::text("a") } else { Json::number(0) }));
         match (kind, self.rng.u32(..10)) {
+            (Type::Number | Type::Text, 1..=4) if self.has_inputs => self.test(),
             (Type::Number, 0) if let Some(factor) = self.reading(kind, true) => {
                 Atom::Compare("multiple", factor)
             }
@@ -338,6 +347,9 @@ impl Generator {
     }
 
     fn reference(&mut self, kind: &Type, may_forgive: bool) -> Option<Expr> {
+        if self.has_inputs && (self.frames.is_empty() || self.chance(75)) {
+            return self.input(kind);
+        }
         Some(self.refer(|other| other == kind, may_forgive)?.0)
     }
 

@@ -1,11 +1,13 @@
 //! The interpreter. It copies everything and remembers nothing.
 
 use std::collections::BTreeMap;
+use std::mem::discriminant;
 
 use num_rational::BigRational;
 use num_traits::{Signed, ToPrimitive, Zero};
 
 use crate::json::{Json, decimal, scientific, whole};
+use crate::policy::World;
 use crate::syntax::{Atom, Base, Count, Document, Expr, Field, Match, Presence, Schema};
 
 /// In this order, "and" is the least and "or" the greatest.
@@ -35,6 +37,8 @@ pub struct Env<'d> {
     hole: Json,
     /// False in a condition.
     fills: bool,
+    /// What a door supplies to a policy.
+    world: Option<&'d World<'d>>,
 }
 
 /// What stands at a place once it is filled, and how it fared.
@@ -42,8 +46,7 @@ type Outcome = (Answer, Option<Json>);
 
 /// What is dispatched, if the data is admitted.
 pub fn dispatch(document: &Document, data: &Json) -> Option<Json> {
-    let env =
-        Env { alias: &document.alias, frames: Vec::new(), key: "T".into(), hole: Json::Null, fills: true };
+    let env = Env::new(&document.alias, None);
     let (answer, completed) = env.sent(&document.anchor, data);
     completed.filter(|_| answer == Answer::Met)
 }
@@ -91,7 +94,48 @@ fn as_schema(arms: &Match<Expr>, atoms: &[Atom]) -> Schema {
     Schema { base: Base::Match(Box::new(Match { subject, arms, otherwise })), atoms: atoms.to_vec() }
 }
 
-impl Env<'_> {
+impl<'d> Env<'d> {
+    pub fn new(alias: &'d Schema, world: Option<&'d World<'d>>) -> Env<'d> {
+        Env { alias, frames: Vec::new(), key: "T".into(), hole: Json::Null, fills: true, world }
+    }
+
+    /// An absent input under `maybe()` is forgiven only here: in a list of `among`, and in an update.
+    pub fn forgiving(&self, expr: &Expr) -> Result<Json, Lack> {
+        match expr {
+            Expr::Forgiven(input) if let Expr::Input(name, keys) = &**input => {
+                for key in keys {
+                    self.forgiving(&Expr::Forgiven(Box::new(key.clone())))?;
+                }
+                self.input(name, keys)?.ok_or(Lack::Absent)
+            }
+            _ => self.value(expr),
+        }
+    }
+
+    fn input(&self, name: &str, keys: &[Expr]) -> Result<Option<Json>, Lack> {
+        let keys = keys.iter().map(|key| self.value(key)).collect::<Result<Vec<_>, _>>()?;
+        self.world.ok_or(Lack::Unsent)?.input(name, &keys)
+    }
+
+    fn among(&self, list: &Expr, value: &Json) -> Answer {
+        if let (Expr::Input("recall", keys), Some(world)) = (list, self.world)
+            && let [Expr::Literal(Json::Text(set))] = &keys[..]
+        {
+            return world.has(set, value).map_or(Answer::Unsent, answer);
+        }
+        match self.forgiving(list) {
+            Ok(Json::List(members)) => answer(members.contains(value)),
+            Err(Lack::Absent) => Answer::NotMet,
+            Ok(_) => Answer::Failed,
+            Err(lack) => lack.into(),
+        }
+    }
+
+    /// In a policy, a bound that is given another kind of value is unknown.
+    fn of_another_kind(&self) -> Answer {
+        if self.world.is_some() { Answer::Failed } else { Answer::NotMet }
+    }
+
     pub fn meets(&self, condition: &Schema, value: &Json) -> Answer {
         Env { fills: false, ..self.clone() }.sent(condition, value).0
     }
@@ -236,7 +280,10 @@ impl Env<'_> {
         };
         match &schema.base {
             // Under `maybe()`, whether the key is asked for depends on what has no value.
-            _ if !self.fills && !is_optional && schema.to_string().contains("maybe(") => {
+            _ if !self.fills
+                && !is_optional
+                && ["maybe(.", "maybe($"].iter().any(|it| schema.to_string().contains(it)) =>
+            {
                 self.doubt(schema).map_or(left_out, |doubt| (doubt, None))
             }
             _ if !self.fills => left_out,
@@ -330,8 +377,18 @@ impl Env<'_> {
             members.as_ref().map_or(Answer::NotMet, |all| self::all(all.iter().map(test)))
         };
         match atom {
-            Atom::Compare(name, operand) => {
-                self.value(operand).map_or_else(Answer::from, |bound| compare(name, value, &bound))
+            Atom::Compare(name, operand) => match self.value(operand) {
+                Ok(bound) => match compare(name, value, &bound) {
+                    Answer::NotMet if discriminant(value) != discriminant(&bound) => self.of_another_kind(),
+                    answer => answer,
+                },
+                Err(lack) => lack.into(),
+            },
+            Atom::Among(lists) => {
+                lists.iter().map(|list| self.among(list, value)).max().unwrap_or(Answer::NotMet)
+            }
+            Atom::Said => {
+                answer(self.world.zip(spelling(value)).is_some_and(|(world, word)| world.was_said(&word)))
             }
             Atom::Length(count) => {
                 let length = if let Json::Text(text) = value {
@@ -339,7 +396,10 @@ impl Env<'_> {
                 } else {
                     members.map(|all| all.len())
                 };
-                self.counted(count, length.map(|length| vec![Answer::Met; length]))
+                match self.counted(count, length.map(|length| vec![Answer::Met; length])) {
+                    Answer::NotMet if length.is_none() => self.of_another_kind(),
+                    answer => answer,
+                }
             }
             Atom::Must(condition) | Atom::Also(condition) => self.meets(condition, value),
             Atom::Nof(count, conditions) => {
@@ -411,6 +471,8 @@ impl Env<'_> {
     pub fn value(&self, expr: &Expr) -> Result<Json, Lack> {
         match expr {
             Expr::Literal(literal) => Ok(literal.clone()),
+            Expr::Input(name, keys) => self.input(name, keys)?.ok_or(Lack::Unsent),
+            Expr::Forgiven(input) => self.value(input),
             Expr::Hole => Ok(self.hole.clone()),
             Expr::Key => Ok(Json::text(&self.key)),
             Expr::Reference { up, keys, maybe, .. } => {

@@ -77,6 +77,8 @@ pub enum Atom {
     Members(Schema, Schema),
     Rest(Schema, Schema),
     Match(Match<Schema>),
+    Among(Vec<Expr>),
+    Said,
 }
 
 /// `min`, `max`, or with no name exactly.
@@ -97,6 +99,10 @@ pub enum Expr {
     Key,
     /// A function, or `+`.
     Call(&'static str, Vec<Expr>),
+    /// `session`, `argument`, `result`, `recall` or `now`, with its keys.
+    Input(&'static str, Vec<Expr>),
+    /// `maybe()` around an input.
+    Forgiven(Box<Expr>),
     Filter(Box<Expr>, Box<Schema>),
     Each(Box<Expr>, Box<Expr>),
     Match(Box<Match<Expr>>),
@@ -114,7 +120,7 @@ impl From<Atom> for Schema {
     }
 }
 
-fn joined<T: fmt::Display>(parts: impl IntoIterator<Item = T>, separator: &str) -> String {
+pub fn joined<T: fmt::Display>(parts: impl IntoIterator<Item = T>, separator: &str) -> String {
     parts.into_iter().map(|part| part.to_string()).collect::<Vec<_>>().join(separator)
 }
 
@@ -197,6 +203,8 @@ impl fmt::Display for Atom {
             Atom::Members(key, condition) => write!(out, "members({key}, {condition})"),
             Atom::Rest(condition, key) => write!(out, "rest({condition}, {key})"),
             Atom::Match(arms) => write!(out, "{arms}"),
+            Atom::Among(lists) => write!(out, "among({})", joined(lists, ", ")),
+            Atom::Said => out.write_str("said()"),
         }
     }
 }
@@ -220,7 +228,10 @@ impl fmt::Display for Expr {
             Expr::Hole => out.write_str("_"),
             Expr::Key => out.write_str("key(0)"),
             Expr::Call("+", operands) => write!(out, "({})", joined(operands, " + ")),
-            Expr::Call(name, operands) => write!(out, "{name}({})", joined(operands, ", ")),
+            Expr::Forgiven(input) => write!(out, "maybe({input})"),
+            Expr::Call(name, operands) | Expr::Input(name, operands) => {
+                write!(out, "{name}({})", joined(operands, ", "))
+            }
             Expr::Filter(data, condition) => write!(out, "filter({data}, {condition})"),
             Expr::Each(data, template) => write!(out, "each({data}, {template})"),
             Expr::Match(arms) => write!(out, "{arms}"),

@@ -82,7 +82,7 @@ fn a_malformed_role_refuses_everything() {
 
 #[test]
 fn keys_stay_text_in_the_stanza() {
-    let block = stanza(&document("\"a`b\\n<!-- aontu:end -->\\n# c\": 1"), "it's.aon", 2).unwrap();
+    let block = stanza(&document("\"a`b\\n<!-- aontu:end -->\\n# c\": 1"), "it's.aon", 2, &[]).unwrap();
     assert!(
         block.contains(r"`` a`b\u000a<!-- aontu:end -->\u000a# c ``")
             && block.contains(r"aontu hash 'it'\''s.aon'"),

@@ -1,6 +1,7 @@
 //! What a new version of a registry does to the calls that some session could make.
 
 mod policy;
+mod rules;
 mod schemas;
 
 use std::fmt;

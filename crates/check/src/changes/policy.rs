@@ -8,9 +8,9 @@ use aontu_vet::{FindingSite, Role};
 use super::Change;
 use super::Direction::{self, Looser, Tighter};
 
-struct Changes<'m> {
+pub(super) struct Changes<'m> {
     model: &'m Model,
-    found: Vec<Change>,
+    pub found: Vec<Change>,
 }
 
 /// `model` is the new version's.
@@ -21,7 +21,10 @@ pub fn changes(old: &Policy, new: &Policy, model: &Model) -> Vec<Change> {
             Some(after) if after.is_withdrawn() => {
                 changes.of(before, Tighter, "allowed_roles", "no session may call it")
             }
-            Some(after) => changes.tool(before, after),
+            Some(after) => {
+                changes.tool(before, after);
+                changes.rules((old, before), (new, after));
+            }
             None => changes.note(Tighter, &["argschemas", &before.name], "the tool is gone".into()),
         }
     }
@@ -30,6 +33,7 @@ pub fn changes(old: &Policy, new: &Policy, model: &Model) -> Vec<Change> {
     }
     if callable(old).next().is_some() {
         changes.settings(old, new);
+        changes.memories(old, new);
     }
     changes.found
 }
@@ -46,7 +50,7 @@ fn beyond(names: &[Text], others: &[Text]) -> Option<String> {
 }
 
 impl Changes<'_> {
-    fn note(&mut self, direction: Direction, steps: &[&str], message: String) {
+    pub fn note(&mut self, direction: Direction, steps: &[&str], message: String) {
         let path: Path = steps.iter().copied().map(Step::from).collect();
         let nearest = super::along(self.model, &path).last();
         let site = nearest

@@ -1,6 +1,7 @@
 //! What is legal, and probably not meant.
 
 mod containers;
+mod memory;
 mod patterns;
 mod satisfiable;
 mod words;
@@ -34,6 +35,7 @@ pub fn of(model: &Model, policy: Option<&Policy>) -> Vec<Error> {
             lints.warn(Code::LiteralPattern, &path, site, detail);
         }
     }
+    policy.into_iter().for_each(|policy| lints.memory(policy));
     lints.found
 }
 

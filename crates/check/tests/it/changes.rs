@@ -188,3 +188,25 @@ fn whatever_the_gate_now_holds_back_is_reported() {
     }
     assert!(broken > 30 && passed > 50, "{broken} {passed}");
 }
+
+#[test]
+fn a_change_to_a_rule_or_a_memory_never_passes_unseen() {
+    let registry = |cap: u8, memory: &str, more: &str| {
+        format!(
+            "%cap = {cap}\nargschemas: t: {{}}, memory: m: {{ keep: total {memory} }}
+tools: t: {{ on_call: m: 1, rules: r: {{ require: n: max(sub(%cap, recall(m))) {more} }} }}"
+        )
+    };
+    let old = registry(5, "", "otherwise: ask");
+    for (new, verdict) in [
+        (registry(5, "", "otherwise: ask, message: No"), Verdict::Ok),
+        (registry(5, "", ""), Verdict::Breaking),
+        (registry(4, "", "otherwise: ask"), Verdict::Undecided),
+        (registry(5, "per: everyone", "otherwise: ask"), Verdict::Undecided),
+        (old.replace("m: 1", "m: 2"), Verdict::Undecided),
+        (format!("{old}\ntools: t: returns: string"), Verdict::Breaking),
+        (format!("{old}\ntools: t: rules: s: require: n: 1"), Verdict::Breaking),
+    ] {
+        assert_eq!(compared(&old, &new).verdict(), verdict, "{new}");
+    }
+}

@@ -129,3 +129,17 @@ fn a_slip_is_listed_beside_a_conflict() {
         ["scalar_value", "registry"]
     );
 }
+
+#[test]
+fn memory_that_does_less_than_it_seems_to_draws_a_warning() {
+    let rule = "memory: m: keep: flag\nargschemas: t: close({ amount: number })\ntools: t: rules: r: { if: recall(m), require: amount: 0 }";
+    for (more, wanted) in [
+        ("principal: [], tools: t: on_call: m: true", &[][..]),
+        ("tools: t: on_call: m: true", &["memory_slip"]),
+        ("principal: []", &["memory_slip"]),
+        ("principal: [], tools: t: on_result: m: true", &["memory_slip"]),
+        ("principal: [], tools: t: on_call: m: maybe(argument(amout))", &["dead_rule"]),
+    ] {
+        assert_eq!(warnings(&format!("{rule}\n{more}")), wanted, "{more}");
+    }
+}

@@ -199,7 +199,7 @@ impl Guard {
 
     /// What `aontu model why` reports. The error says why the text is no path.
     pub fn why(&self, path: &str) -> Result<aontu_analysis::Report, String> {
-        Ok(aontu_analysis::why(&Ok(self.registry().model().clone()), &aontu_eval::Path::parse(path)?))
+        Ok(crate::rules::why(&Ok(self.registry().model().clone()), &aontu_eval::Path::parse(path)?))
     }
 
     /// Whether a panic on this thread would now be turned into a refusal. A panic hook must then let it unwind.

@@ -3,6 +3,7 @@
 mod recall;
 mod rule;
 mod updates;
+mod why;
 
 use std::cell::Cell;
 
@@ -11,6 +12,7 @@ use aontu_eval::{Site, Text};
 use aontu_vet::{Clause, Scratch};
 pub use rule::{Message, Otherwise, Rule};
 pub use updates::{Source, Updating};
+pub use why::why;
 
 use crate::memory::{Recollection, Update};
 use crate::{Inputs, Registry};
@@ -91,6 +93,12 @@ impl Rules {
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.all.iter().map(|rule| rule.name.as_str())
+    }
+
+    /// Every expression but the messages.
+    pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
+        let updates = self.on_call.iter().chain(&self.on_result).flat_map(|one| one.source.clauses());
+        self.all.iter().flat_map(Rule::clauses).chain(self.returns.as_deref()).chain(updates)
     }
 
     pub fn hears_user(&self) -> bool {

@@ -51,6 +51,11 @@ impl Otherwise {
 }
 
 impl Rule {
+    /// What decides whether it is met.
+    pub fn clauses(&self) -> impl Iterator<Item = &Clause> {
+        [&self.require].into_iter().chain(&self.of).chain(&self.switch)
+    }
+
     /// `None` if it is met, or switched off. `private` are the arguments that may come from the session.
     pub(super) fn judge(
         &self,

@@ -7,7 +7,10 @@ pub fn load(text: &str) -> Result<Registry, String> {
 }
 
 pub fn load_as(name: &str, text: &str) -> Result<Registry, String> {
-    Registry::load(Source::new(name, text), &mut NoIncludes).map_err(|failure| failure.to_string())
+    Registry::load(Source::new(name, text), &mut NoIncludes).map_err(|failure| {
+        let notes = failure.errors.iter().filter_map(|error| error.note.as_deref());
+        failure.to_string() + &String::from_iter(notes)
+    })
 }
 
 pub struct Desk {

@@ -3,6 +3,7 @@ use std::path::PathBuf;
 
 use aontu_analysis::{splice_stanza, stanza};
 use aontu_files::{read_text, write_atomically};
+use aontu_guard::Reading;
 
 use crate::cli::Verb;
 use crate::cli::documents::IncludeFlags;
@@ -40,7 +41,17 @@ impl Verb for Agentsmd {
             ([markdown, file], None, true) => (Some(markdown.clone()), file),
             _ => return Err(Reply::usage("agentsmd describes one document")),
         };
-        let stanza = stanza(self.includes.load(file)?, &file.to_string_lossy(), self.depth.get());
+        let document = self.includes.load(file)?;
+        let registry = document.as_ref().ok().filter(|model| aontu_check::is_registry(model));
+        let tools = registry
+            .and_then(|model| Reading::of(model).policy)
+            .map(|policy| policy.tools)
+            .unwrap_or_default();
+        let callable = tools.iter().filter(|tool| !tool.is_withdrawn());
+        let rules: Vec<_> = callable
+            .flat_map(|tool| tool.notices().into_iter().map(|notice| (&*tool.name, notice)))
+            .collect();
+        let stanza = stanza(document, &file.to_string_lossy(), self.depth.get(), &rules);
         let stanza = stanza.map_err(|failure| Reply::failure(exit::ERROR, &failure))?;
         let Some(markdown) = markdown else { return Ok(Reply::print(stanza)) };
 

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
-use aontu_analysis::why;
 use aontu_eval::Path;
+use aontu_guard::rules::why;
 
 use crate::cli::Verb;
 use crate::cli::documents::IncludeFlags;

@@ -35,7 +35,7 @@ type CopyKey = (VertexId, Option<VertexId>, Discriminant<Role>);
 #[derive(Clone, Debug, Default)]
 pub(super) struct Residuals {
     pub count: usize,
-    /// The anchor is a condition on a value that has a schema of its own, so it may name keys that it leaves out.
+    /// The anchor is a clause of a policy. Nothing declares what its patterns judge, so they may name any key.
     pub is_partial: bool,
     /// A vertex's value as it stands in another container, so that rules which build on each other do not
     /// double in size. `None` while it is under way.
