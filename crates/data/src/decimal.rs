@@ -308,7 +308,11 @@ impl Decimal {
     }
 
     fn sign_and_digits(&self) -> (&'static str, String) {
-        (if self.is_negative() { "-" } else { "" }, self.mantissa().magnitude().to_string())
+        let digits = match &self.0 {
+            Repr::Small { mantissa, .. } => mantissa.unsigned_abs().to_string(),
+            Repr::Big { mantissa, .. } => mantissa.value.magnitude().to_string(),
+        };
+        (if self.is_negative() { "-" } else { "" }, digits)
     }
 
     fn cmp_distant(&self, other: &Decimal) -> Ordering {
@@ -396,6 +400,9 @@ impl PartialOrd for Decimal {
 /// Valid JSON: plain digits, unless that would take more than 40 zeros of padding.
 impl fmt::Display for Decimal {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(whole) = self.short_at(0).filter(|_| self.exponent() >= 0) {
+            return write!(out, "{whole}");
+        }
         if let Repr::Small { mantissa, exponent: exponent @ -18..0 } = self.0 {
             let (places, sign) = (exponent.unsigned_abs() as usize, if mantissa < 0 { "-" } else { "" });
             let (digits, unit) = (mantissa.unsigned_abs(), POWERS_OF_TEN[places].unsigned_abs());

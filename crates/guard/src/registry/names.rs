@@ -1,6 +1,6 @@
 //! Keys that nothing would read: policy under a wrong name, or in a wrong place.
 
-use aontu_eval::{Field, Map, Shape, Step, Value, nearest};
+use aontu_eval::{Code, Error, Field, Map, Shape, Step, Value, nearest};
 
 use super::fields::{At, is_unset};
 use super::read::Mistakes;
@@ -45,6 +45,10 @@ fn holds_a_rule(field: &Field) -> bool {
     !field.value.marks.any() && fields(&field.value).iter().any(is_rule)
 }
 
+fn is_restriction(field: &Field) -> bool {
+    (RESTRICTIONS.contains(&&*field.key) || (field.key == "rules" && holds_a_rule(field))) && !is_unset(field)
+}
+
 impl Mistakes {
     fn at_key(&mut self, at: &At<'_>, field: &Field, detail: String) {
         self.add(at.child(&field.key, &field.value).fault(field.site, detail));
@@ -59,6 +63,10 @@ impl Mistakes {
     }
 
     pub(super) fn keys_of_a_policy(&mut self, at: &At<'_>, entry: &Map, tool: &Field) {
+        let templated = entry.template.iter().flat_map(|template| fields(&template.value));
+        for field in templated.filter(|field| is_restriction(field)) {
+            self.misplaced(at, field, &tool.key, ", or `tools: &: { ... }` for all tools");
+        }
         let is_known = |key: &str| TOOL_FIELDS.contains(&key) || LISTED_FIELDS.contains(&key);
         let is_unknown = |field: &&Field| !is_known(&field.key) && !field.key.starts_with(OWN);
         for field in entry.fields.iter().filter(is_unknown) {
@@ -98,10 +106,52 @@ impl Mistakes {
                 && top.field(meant).is_none()
             {
                 self.misspelt(root, field, meant);
+            } else if key.split_once('.').is_some_and(|(first, _)| SECTIONS.contains(&first)) {
+                let detail = format!("a dot in a key nests nothing: write `{}: ...`", key.replace('.', ": "));
+                self.at_key(root, field, detail);
             } else {
                 self.strayed_policies(root, field, top, schemas, 2);
+                self.unused_policies(root, field, top, schemas);
             }
         }
+    }
+
+    /// `defaults: requires_approval: true` or `deny: [t]` at the root, which nothing has carried into `tools`. It may
+    /// be data that is kept for later, so it draws only a warning.
+    fn unused_policies(&mut self, root: &At<'_>, field: &Field, top: &Map, schemas: &Map) {
+        if field.value.marks.any() || schemas.field(&field.key).is_some() {
+            return;
+        }
+        let tools = top.field("tools").map(|tools| tools.value.settled());
+        let template = tools
+            .and_then(|tools| if let Shape::Map(map) = &tools.shape { map.template.as_ref() } else { None });
+        let is_stated = |keys: &[&str]| {
+            let entries = tools.into_iter().flat_map(fields).map(|entry| &entry.value);
+            let mut stated =
+                entries.chain(template.map(|template| &template.value)).flat_map(|policy| fields(policy));
+            stated.any(|own| keys.contains(&&*own.key) && !is_unset(own))
+        };
+        let at = root.child(&field.key, &field.value);
+        let lists_tools =
+            || at.texts().is_ok_and(|names| names.iter().any(|name| schemas.field(name).is_some()));
+        let unused =
+            fields(&field.value).iter().find(|inner| is_restriction(inner) && !is_stated(&[&inner.key]));
+        let advice = match unused {
+            Some(Field { key, .. }) => {
+                format!("no tool has this `{key}`: write `tools: &: {{ {key}: ... }}` for all")
+            }
+            None if ["allow", "block", "den", "disab", "enab", "forbid"]
+                .iter()
+                .any(|stem| field.key.starts_with(stem))
+                && lists_tools()
+                && !is_stated(&["allowed_roles", "shut"]) =>
+            {
+                "to withdraw a tool, write `tools: NAME: allowed_roles: []`".into()
+            }
+            None => return,
+        };
+        let detail = format!("nothing reads {} at the root; {advice}", quoted(&field.key));
+        self.add(Box::new(Error::new(Code::DeadRule, at.path(), detail).at(field.site, "")));
     }
 
     /// `policy: t: requires_approval: true`, where `tools` says no such thing of `t`. `levels` more are searched.
@@ -117,8 +167,7 @@ impl Mistakes {
                 tools.field(&field.key).map(|entry| &entry.value).or(template)
             });
             let is_lost = |inner: &&Field| {
-                (RESTRICTIONS.contains(&&*inner.key) || (inner.key == "rules" && holds_a_rule(inner)))
-                    && !is_unset(inner)
+                is_restriction(inner)
                     && policy.is_none_or(|policy| {
                         fields(policy).iter().all(|own| own.key != inner.key || is_unset(own))
                     })

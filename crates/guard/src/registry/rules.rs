@@ -54,6 +54,9 @@ impl Reader<'_> {
         };
         telling_message(&schema, &at.path()).into_iter().for_each(|fault| self.mistakes.add(Box::new(fault)));
         self.inspect(&at, &schema, Position::Schema);
+        super::walk::walk_schema(&schema.root, at.path(), &mut |spot| {
+            super::loose::fault(spot).into_iter().for_each(|fault| self.mistakes.add(Box::new(fault)));
+        });
         if schema.summary().holds_private() {
             let arguments =
                 schema.root.child(&"arguments".into()).filter(|_| section == "guard").unwrap_or(&schema.root);

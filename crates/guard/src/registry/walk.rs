@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use aontu_eval::{Limits, Path, Rule, Shape, Step, Value, deeper};
+use aontu_eval::{Limits, Op, Path, Rule, Shape, Step, Value, deeper};
 
 /// A value somewhere in a tool's schema.
 #[derive(Clone, Copy)]
@@ -50,6 +50,11 @@ pub fn walk(root: &Value, sections: &[&str], visit: &mut impl FnMut(Spot<'_>)) {
     }
 }
 
+/// `walk`, for one schema that has been made ready for data. The results of its `match`es are entered too.
+pub(super) fn walk_schema(root: &Arc<Value>, path: Path, visit: &mut impl FnMut(Spot<'_>)) {
+    Walk { visit, path, depth: 0, seen: HashSet::default() }.value(root, Stance::Declares, None);
+}
+
 impl<V: FnMut(Spot<'_>)> Walk<'_, V> {
     fn member(&mut self, step: Step, value: &Arc<Value>, stance: Stance) {
         self.path.push(step);
@@ -88,7 +93,16 @@ impl<V: FnMut(Spot<'_>)> Walk<'_, V> {
             Shape::Recursion(recursion) => {
                 recursion.target().iter().for_each(|target| self.value(target, stance, choice));
             }
-            Shape::Waiting(waiting) => self.value(&waiting.known, stance, choice),
+            Shape::Waiting(waiting) => {
+                self.value(&waiting.known, stance, choice);
+                for residual in &waiting.residuals {
+                    let Op::Match { arms, .. } = &residual.op else { continue };
+                    // A result that reads the call is a value, and no schema.
+                    let schemas =
+                        arms.iter().filter(|arm| !(arm.is_computed && arm.result.summary().waits()));
+                    schemas.for_each(|arm| self.value(&arm.result, stance, None));
+                }
+            }
             Shape::Conflict(_) | Shape::Absent | Shape::Scalar(_) | Shape::Kind(_) => {}
         }
         for check in &value.checks {

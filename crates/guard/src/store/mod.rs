@@ -63,7 +63,7 @@ pub trait Transaction {
 
 impl Region {
     pub fn at(self, key: &[u8]) -> Address {
-        Address { region: self, key: key.into() }
+        Address { region: self, key: SmallVec::from_slice(key) }
     }
 }
 

@@ -142,7 +142,7 @@ fn a_policy_that_could_be_misread_stops_start_up() {
 #[test]
 fn every_mistake_is_listed() {
     let error = with_policy("tools: t: { timeout_ms: x, sql: 1 }, tools: u: {}").unwrap_err();
-    assert_eq!(error.lines().count(), 3, "{error}");
+    assert_eq!(error.matches("[aontu/").count(), 3, "{error}");
 }
 
 #[test]

@@ -4,7 +4,7 @@ use crate::support::{Desk, load};
 
 fn assert_refused(text: &str, advice: &str) {
     let error = load(text).err().unwrap_or_default();
-    assert!(error.contains(advice) && error.lines().count() == 1, "{text}: {error}");
+    assert!(error.contains(advice) && error.matches("[aontu/").count() == 1, "{text}: {error}");
 }
 
 #[test]
@@ -136,4 +136,29 @@ fn a_schema_that_says_what_it_admits_starts() {
     let shared =
         "argschemas: { &: nof(0, { path: x }), t: close({ path: string }), u: close({ paths: list() }) }";
     load(shared).unwrap();
+}
+
+#[test]
+fn a_slip_is_found_in_a_result_of_match_and_policy_that_nothing_reads_is_told_of() {
+    let reading = |rest: &str| {
+        let text = format!("argschemas: t: {{ k: string }}\n{rest}");
+        let model = aontu_eval::Model::load_schema(
+            aontu_eval::Source::new("r.aon", text),
+            &mut aontu_eval::NoIncludes,
+        );
+        let aontu_guard::Reading { faults, warnings, .. } = aontu_guard::Reading::of(&model.unwrap());
+        (faults.len(), warnings.len())
+    };
+    for (rest, expected) in [
+        ("argschemas: t: a: match(.k, x, [string], string)", (1, 0)),
+        ("argschemas: t: a: match(.k, x, [&: string], y, [$.argschemas.t.k], [one])", (0, 0)),
+        ("tools: t: &: { requires_approval: true }", (1, 0)),
+        ("\"tools.t.requires_approval\": true", (1, 0)),
+        ("defaults: requires_approval: true", (0, 1)),
+        ("defaults: requires_approval: true\ntools: &: $.defaults", (0, 0)),
+        ("denied_tools: [t]", (0, 1)),
+        ("denied_hosts: [a], popular: [t]", (0, 0)),
+    ] {
+        assert_eq!(reading(rest), expected, "{rest}");
+    }
 }
