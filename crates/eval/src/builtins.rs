@@ -100,6 +100,7 @@ builtins! {
     Recall "recall" "(memory, key?, ...)" 1 _ [Value] "In a policy: a flag, a set's members, a total, or a table's value under the key."
     Now "now" "()" 0 0 [] "The Unix time of the call, in seconds."
     Cwd "cwd" "()" 0 0 [] "The working directory that the host reports, or else the session's cwd."
+    Named "named" "(key, condition)" 2 2 [Condition] "Values in which, at any depth, what stands under a key that meets `key` meets the condition; in a list, each item does."
     Pack "pack" "(data, template)" 2 2 [Value Template] "A map with an instance of the template for each key, or each string, of the data."
     Each "each" "(data, template)" 2 2 [Value Template] "A list with an instance of the template for each member."
     Filter "filter" "(data, condition)" 2 2 [Value Template] "The members that already satisfy the condition."
@@ -193,7 +194,7 @@ impl Function {
     /// An atom that stays a residual: it is judged on data, with what a door supplies.
     #[inline]
     pub fn is_test(self) -> bool {
-        matches!(self, Function::Among | Function::Said) || self.is_view()
+        matches!(self, Function::Among | Function::Said | Function::Named) || self.is_view()
     }
 
     /// A test that reads a string as its tool would.

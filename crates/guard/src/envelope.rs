@@ -221,19 +221,6 @@ impl Envelope {
     }
 }
 
-impl<'c> Call<'c> {
-    /// The call in a hook's event. The host runs the tool with its own copy of the arguments, so an event that
-    /// keeps them under some other key cannot be taken for a call that has none.
-    pub fn of_event(event: Item<'c>, unpacked: &'c mut Unpacked) -> Result<Call<'c>, Refusal> {
-        let call = Envelope::Hook.open(event, unpacked)?;
-        if event.get("tool_input").is_none() {
-            let message = "This is not one tool call: the event has no \"tool_input\".";
-            return Err(Refusal::new(RefusalCode::InvalidRequest, message));
-        }
-        Ok(call)
-    }
-}
-
 /// The id that a call has in its envelope.
 pub fn call_id(message: Item<'_>) -> Option<&str> {
     let holders = ["toolUse", "functionCall", "function_call"].into_iter().filter_map(|key| message.get(key));

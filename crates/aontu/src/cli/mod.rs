@@ -3,9 +3,11 @@
 mod documents;
 mod door;
 mod drift;
+mod hosts;
 mod importing;
 mod reply;
 mod server_tools;
+mod starter;
 mod tally;
 mod verbs;
 

@@ -205,7 +205,7 @@ fn the_hook_blocks_on_every_refusal_and_every_failure() {
     let cases: [(&[&str], String); 12] = [
         (&["r.aon"], event("find", json!({})).to_string()),
         (&["r.aon", "--prefix", "mcp__db__"], event("mcp__other__ping", json!({})).to_string()),
-        (&["r.aon"], ping.replace("PreToolUse", "PostToolUse")),
+        (&["r.aon"], ping.replace("PreToolUse", "PermissionRequest")),
         (&["r.aon"], "{".into()),
         (&["r.aon", "--no-such-flag"], ping.clone()),
         (&["r.aon", "--session", "list.json"], ping.clone()),
@@ -218,10 +218,7 @@ fn the_hook_blocks_on_every_refusal_and_every_failure() {
     ];
     for (arguments, input) in cases {
         let blocked = folder.run_on(&[&["hook"], arguments].concat(), &input);
-        assert!(
-            blocked.exit == 2 && blocked.stdout.is_empty() && !blocked.stderr.is_empty(),
-            "{arguments:?}: {blocked:?}"
-        );
+        assert!(blocked.exit == 2 && !blocked.stderr.is_empty(), "{arguments:?}: {blocked:?}");
     }
     assert_eq!(folder.run_on(&["guard", "broken.aon"], "{}").exit, 4);
 }

@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used, reason = "test helpers")]
 #![allow(dead_code, reason = "each module uses its own part of the support")]
 
+mod agents;
 mod analysis;
 mod audit;
 mod check;

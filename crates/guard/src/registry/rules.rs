@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use aontu_eval::{Field, Function, Map, Model, Op, Scalar, Schema, Shape, Step, Text, Value, nearest};
-use aontu_vet::{Clause, Document, Inputs, Scratch, memory_name, telling_message};
+use aontu_vet::{Clause, Document, Inputs, Scratch, Views, memory_name, telling_message};
 
 use super::conditions::{Role, positional_lists};
 use super::fields::{At, Read, is_unset};
@@ -53,6 +53,7 @@ impl Reader<'_> {
             return;
         };
         telling_message(&schema, &at.path()).into_iter().for_each(|fault| self.mistakes.add(Box::new(fault)));
+        self.mistakes.note(Views::of(&schema, &at.path()).map_err(Box::new));
         self.inspect(&at, &schema, Position::Schema);
         super::walk::walk_schema(&schema.root, at.path(), &mut |spot| {
             super::loose::fault(spot).into_iter().for_each(|fault| self.mistakes.add(Box::new(fault)));

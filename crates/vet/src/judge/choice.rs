@@ -37,7 +37,8 @@ impl Judge<'_> {
             }
             Chosen::None(tried) => {
                 self.report(Code::Empty, value, place, how, |judge| {
-                    let cause = match nearest_miss(&tried, place.item) {
+                    let own = judge.for_its_program(&tried, place.item);
+                    let cause = match own.or_else(|| nearest_miss(&tried, place.item)) {
                         Some(nearest) => judge.explain(&nearest.value, place, how)?,
                         None => None,
                     };

@@ -9,6 +9,7 @@ mod choice;
 mod container;
 mod describe;
 mod log;
+mod named;
 mod privacy;
 mod repair;
 mod residual;

@@ -79,7 +79,7 @@ impl Places {
     }
 
     /// Whether the path is one of these, or a folder with one in it at any depth. A link inside counts as its
-    /// target too. Neither a linked folder nor an excluded one is searched.
+    /// target too. A folder inside is not searched if it is a link, or is excluded.
     pub fn is_held_by(&self, path: &str, start: &Start, ground: Ground<'_>) -> Result<bool, Unknown> {
         let map = self.on(ground)?;
         let search = std::iter::once_with(|| {
@@ -128,7 +128,7 @@ impl Map<'_> {
         let (mut folders, mut so_far) = (std::collections::VecDeque::from([folder]), Ok(false));
         while let Some(folder) = folders.pop_front() {
             let entries = match std::fs::read_dir([&folder.steps, "/"].concat()) {
-                Ok(entries) if is_among(&self.excluded, &folder) != Ok(true) => entries,
+                Ok(entries) => entries,
                 Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
                     return Err(UNREADABLE);
                 }
@@ -150,7 +150,7 @@ impl Map<'_> {
                 if so_far == Ok(true) {
                     return so_far;
                 }
-                if kind.is_dir() {
+                if kind.is_dir() && is_among(&self.excluded, &path) != Ok(true) {
                     folders.push_back(path);
                 }
             }

@@ -87,7 +87,9 @@ impl<'p> Engine<'p> {
             }
             F::Refer | F::Rel | F::Acyclic | F::Inverse => Ok(Term::of_part(Part::Link(closure), site)),
             F::Among => self.among(call),
-            F::Under | F::Glob | F::Holds | F::Url | F::Cidr | F::Shell | F::Sql => Err(Halt::Stuck),
+            F::Named | F::Under | F::Glob | F::Holds | F::Url | F::Cidr | F::Shell | F::Sql => {
+                Err(Halt::Stuck)
+            }
             F::Said | F::Session | F::Argument | F::Result | F::Recall | F::Now | F::Cwd => self.input(call),
             F::Pack => self.pack(call),
             F::Each => self.each(call),

@@ -156,14 +156,20 @@ impl<'p> Engine<'p> {
                 return Err(Arc::new(self.error(Code::NotSupported, id, program.site(expr), detail)));
             }
             (Operation::Function(function), _) if !is_residual_call(function) => Op::Open,
-            // A view's condition judges what the view reads, so a name in it stands for a part of that.
-            (Operation::Function(function), [condition, others @ ..])
-                if function.mode(0) == Mode::Condition =>
-            {
-                let condition = self.beside(Role::Pattern(None), *condition, placing, stuck.at, id);
-                let mut operands = vec![self.freeze(condition)];
-                operands.extend(others.iter().map(|other| self.operand_value(*other, placing, stuck.at, id)));
-                Op::Call { operation, operands: operands.into(), pattern: None }
+            // Such a condition judges other data than stands here, so a name in it stands for a part of that.
+            (Operation::Function(function), _) if function.mode(0) == Mode::Condition => {
+                let operand = |(index, operand): (usize, &ExprId)| match function.mode(index) {
+                    Mode::Condition => {
+                        let condition = self.beside(Role::Pattern(None), *operand, placing, stuck.at, id);
+                        self.freeze(condition)
+                    }
+                    _ => self.operand_value(*operand, placing, stuck.at, id),
+                };
+                Op::Call {
+                    operation,
+                    operands: operands.iter().enumerate().map(operand).collect(),
+                    pattern: None,
+                }
             }
             _ => {
                 let operands: Box<[_]> = operands

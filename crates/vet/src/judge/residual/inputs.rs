@@ -117,6 +117,7 @@ impl Judge<'_> {
     ) -> Flow<Fit> {
         let is_met = match function {
             Function::Among => self.is_among(residual, place)?,
+            Function::Named => return self.named(residual, place, how),
             _ if function.is_view() => return self.view(function, value, residual, place, how),
             _ => was_said(place)?,
         };

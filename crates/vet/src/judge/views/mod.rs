@@ -10,8 +10,9 @@ mod unsettled;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use aontu_data::Item;
 use aontu_eval::functions::{Flow, Halt, Operand};
-use aontu_eval::{Code, Error, Function, Path, Residual, Scalar, Text, Value};
+use aontu_eval::{Alternative, Code, Error, Function, Path, Residual, Scalar, Text, Value};
 use aontu_views::{Disk, Ground, Start, Unknown, shell, sql, url};
 use prepare::Operands;
 pub use prepare::Views;
@@ -153,6 +154,10 @@ impl Judge<'_> {
                     || ("$".to_owned(), format!("Send one that meets {}.", residual.canon())),
                     |cause| (cause.data_path, cause.repair),
                 );
+                // A list of the kinds of container that were wanted would tell the sender nothing.
+                let is_vague =
+                    advice.starts_with("Send an object with") || advice.starts_with("Send a list like");
+                let advice = if is_vague { "No alternative admits it." } else { &advice };
                 let repair = format!("{} is not allowed. {advice}", reading.part(function, &path));
                 self.report(Code::Constraint, value, place, how, |_| Ok(repair::public(repair)))?;
                 Ok(Fit::Conflict)
@@ -172,6 +177,19 @@ impl Judge<'_> {
         let judged = self.value(condition, place, How { quiet: false, ..How::CONDITION });
         let aside = std::mem::replace(&mut self.log, outer);
         judged.map(|_| aside.and_then(|aside| aside.into_cause()))
+    }
+
+    /// Of the alternatives that a command has missed, the first that is about its program.
+    pub(super) fn for_its_program<'c>(
+        &self,
+        tried: &[&'c Alternative],
+        item: Item<'_>,
+    ) -> Option<&'c Alternative> {
+        let program = self.viewing.reading.as_ref().and(item.get("program"))?;
+        let is_its_own = |one: &&Alternative| {
+            one.value.child(&"program".into()).is_some_and(|names| super::meets(names, program) == Some(true))
+        };
+        tried.iter().copied().find(is_its_own)
     }
 
     /// Says why text has no meaning that can be judged. Any other halt is the caller's.
