@@ -1,6 +1,7 @@
 //! The measurements, each of which prints its own tables.
 
 mod cold;
+mod commands;
 mod document;
 mod doors;
 mod editor;
@@ -24,6 +25,7 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("cold", cold::measure),
     ("doors", doors::measure),
     ("memory", memory::measure),
+    ("commands", commands::measure),
     ("proxy", proxy::measure),
     ("stream", stream::measure),
     ("rules", rules::measure),
