@@ -111,3 +111,15 @@ fn a_computed_argument_is_not_required() {
     let list = export(&registry(1, arguments), &["mcp"]).json();
     assert_eq!(list[0]["inputSchema"]["required"], json!(["n", "copy", "high", "typed"]));
 }
+
+#[test]
+fn a_view_goes_into_the_description_and_its_negation_refuses_nothing() {
+    let registry = "argschemas: t: close({ a: under(\"/p\"), b: string & nof(0, glob(\"**/.env\")) })
+                    tools: t: description: \"T.\"";
+    let list = Folder::with(&[("r.aon", registry)]).run(&["tools", "export", "--for", "mcp", "r.aon"]).json();
+    let expected = serde_json::json!({
+        "a": {"type": "string", "description": "Must meet `under(\"/p\")`."},
+        "b": {"type": "string", "description": "Must meet `nof(0,glob(\"**/.env\"))`."},
+    });
+    assert_eq!(list[0]["inputSchema"]["properties"], expected);
+}

@@ -27,10 +27,15 @@ impl Schema {
 
     /// Every value in it, each once.
     pub fn values(&self) -> Vec<&Value> {
+        self.values_where(|_| true)
+    }
+
+    /// Those whose summary is wanted. What holds a value has its flags too, so the rest is not entered.
+    pub fn values_where(&self, is_wanted: impl Fn(Summary) -> bool) -> Vec<&Value> {
         let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending: Vec<_> = self.targets.iter().chain([&self.root]).collect();
         while let Some(value) = pending.pop() {
-            if seen.insert(Arc::as_ptr(value)) {
+            if is_wanted(value.summary) && seen.insert(Arc::as_ptr(value)) {
                 found.push(&**value);
                 pending.extend(value.values());
             }
@@ -40,8 +45,7 @@ impl Schema {
 
     /// Every residual in it, at any depth.
     pub fn all_residuals(&self) -> Vec<&Residual> {
-        let values = if self.residuals > 0 { self.values() } else { Vec::new() };
-        values.into_iter().flat_map(Value::residuals).collect()
+        self.values_where(Summary::waits).into_iter().flat_map(Value::residuals).collect()
     }
 
     /// What is so of the root or of the target of some recursive use.

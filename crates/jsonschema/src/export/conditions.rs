@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use aontu_eval::{Limits, Rule, Shape, Value};
+use aontu_eval::{Limits, Rule, Shape, Style, Value};
 
 use super::{Exporter, all_of, any_of, conjoin, not, nothing, push_all_of};
 use crate::json::{Json, Object, object};
@@ -14,6 +14,16 @@ impl Exporter {
     pub(super) fn checks(&mut self, schema: &mut Object, value: &Value, withheld: &[&str]) {
         self.map_members(schema, value);
         for check in value.checks.iter().filter(|check| !speaks_of(&check.rule, withheld)) {
+            if negates_what_waits(&check.rule) {
+                let (rule, reason) =
+                    (check.print(Style::default()), "it negates what only the guard can judge");
+                if self.withheld.iter().any(|name| rule.contains(&format!(".{name}"))) {
+                    self.report("unresolved", reason);
+                } else {
+                    self.lose(schema, "unresolved", reason, || format!("Must meet `{rule}`."));
+                }
+                continue;
+            }
             match &check.rule {
                 Rule::Must { condition, message } => {
                     push_all_of(schema, self.condition(condition));
@@ -94,6 +104,21 @@ impl Exporter {
             let remark = || "Not every number of matching items within those bounds is allowed.".to_owned();
             self.lose(schema, "contains", "JSON Schema has only bounds on the count", remark);
         }
+    }
+}
+
+/// A condition that waits goes out looser than it is, so its negation would refuse valid data.
+fn negates_what_waits(rule: &Rule) -> bool {
+    let waits = |condition: &Arc<Value>| condition.summary().waits();
+    match rule {
+        Rule::Nof { count, conditions } => {
+            let has_a_cap =
+                (0..conditions.len()).any(|met| count.admits_count(met) && !count.admits_count(met + 1));
+            has_a_cap && conditions.iter().any(waits)
+        }
+        Rule::When { condition, .. } => waits(condition),
+        Rule::Contains { condition, count } => count.upper.is_some() && waits(condition),
+        Rule::Must { .. } | Rule::Keys(_) | Rule::Members { .. } | Rule::Rest { .. } => false,
     }
 }
 

@@ -234,3 +234,17 @@ fn a_repair_says_what_was_read() {
     let repair = judged("shell([&: {args: [&: under(cwd())]}])", &json!("cat /a"), &private).2;
     assert!(repair.ends_with("outside cwd().") && !repair.contains("secret"), "{repair}");
 }
+
+#[test]
+fn named_reaches_every_argument_with_its_names() {
+    let rule = "named(path | paths, under(\"/a\"))";
+    for (arguments, expected) in [
+        (json!({"other": "/b", "path": null}), Some(true)),
+        (json!({"path": "/a/x", "paths": ["/a", ["/a/y"]]}), Some(true)),
+        (json!({"paths": ["/a", "/b"]}), Some(false)),
+        (json!({"edits": [{"file": {"path": "/b"}}]}), Some(false)),
+        (json!({"path": {"to": "/a"}}), None),
+    ] {
+        assert_eq!(truth_with(rule, &arguments, &Inputs::NONE), expected, "{arguments}");
+    }
+}

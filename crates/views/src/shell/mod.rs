@@ -96,6 +96,11 @@ impl Command {
         Ok(())
     }
 
+    /// A rule on what is read must not miss a variable that comes in as text.
+    fn feed(&mut self, is_known: bool) {
+        self.reads.extend((!is_known).then(|| File { name: Word::Several, start: self.start.clone() }));
+    }
+
     fn size(&self) -> usize {
         let files = self.reads.iter().chain(&self.writes).map(|file| &file.name);
         let words = self.args.iter().chain(self.env.iter().map(|(_, value)| value)).chain(files);
@@ -374,12 +379,18 @@ impl Reader<'_> {
         use IoFileRedirectKind as Kind;
         let (kind, target) = match redirect {
             IoRedirect::HereDocument(_, here) if here.requires_expansion => {
-                return self.here_document(&here.doc.value);
+                let is_known = self.here_document(&here.doc.value)?;
+                command.feed(is_known);
+                return Ok(());
             }
             IoRedirect::HereDocument(..) | IoRedirect::File(_, _, IoFileRedirectTarget::Fd(_)) => {
                 return Ok(());
             }
-            IoRedirect::HereString(_, word) => return self.word(&word.value).map(drop),
+            IoRedirect::HereString(_, word) => {
+                let is_known = self.word(&word.value)?.known().is_some();
+                command.feed(is_known);
+                return Ok(());
+            }
             IoRedirect::File(_, _, IoFileRedirectTarget::ProcessSubstitution(_, subshell)) => {
                 return self.apart(|reader| reader.list(&subshell.list));
             }

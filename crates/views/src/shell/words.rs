@@ -129,11 +129,14 @@ impl Reader<'_> {
         Ok(self.text(written)?.into_argument())
     }
 
-    pub(super) fn here_document(&mut self, body: &str) -> Result<(), Unknown> {
+    /// Gives whether the text is known.
+    pub(super) fn here_document(&mut self, body: &str) -> Result<bool, Unknown> {
         // Joined lines may spell the closing tag.
         unknown_if(body.contains("\\\n"), DOUBTFUL.0)?;
         let pieces = syntax::pieces(body, true, &mut self.fuel)?;
-        self.pieces(&pieces, body, true, &mut Text::default())
+        let mut text = Text::default();
+        self.pieces(&pieces, body, true, &mut text)?;
+        Ok(!text.is_unknown)
     }
 
     fn text(&mut self, written: &str) -> Result<Text, Unknown> {

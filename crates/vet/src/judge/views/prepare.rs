@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use aontu_eval::{
-    Code, Error, Function, Kind, Mode, Op, Path, Residual, Rule, Scalar, Schema, Shape, Site, Value, deeper,
-    nearest,
+    Code, Error, Function, Kind, Mode, Op, Path, Residual, Rule, Scalar, Schema, Shape, Site, Summary, Value,
+    deeper, nearest,
 };
 use aontu_views::sql::{self, Dialect};
 use aontu_views::{Places, Ranges};
@@ -93,7 +93,7 @@ impl Views {
         let error = |(site, detail): Fault| Error::new(Code::ViewShape, path.clone(), detail).at(site, "");
         let (mut prepared, mut alike, mut seen) =
             (HashMap::default(), HashMap::default(), HashSet::default());
-        for residual in schema.all_residuals() {
+        for residual in schema.values_where(Summary::has_views).into_iter().flat_map(Value::residuals) {
             let Some((function, operands)) = residual.call().filter(|(function, _)| function.is_view())
             else {
                 continue;
