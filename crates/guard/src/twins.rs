@@ -92,6 +92,11 @@ impl Names {
             (_, Some((Function::Pick, [data, key]))) if is_of_arguments(data, 0) => {
                 self.anywhere.extend(step(key))
             }
+            (_, Some((Function::Named, [key, condition]))) => {
+                let mut place = Place::default();
+                place.take_in_rule(&Rule::Keys(key.clone()), &mut Vec::new());
+                self.anywhere.extend(place.keys.into_iter().chain(all_keys(condition)));
+            }
             (Op::Read(read), _) if read.is_undeclared => {
                 self.anywhere.extend(read.steps.iter().map(Step::key))
             }

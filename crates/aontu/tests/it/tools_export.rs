@@ -114,7 +114,7 @@ fn a_computed_argument_is_not_required() {
 
 #[test]
 fn a_view_goes_into_the_description_and_its_negation_refuses_nothing() {
-    let registry = "argschemas: t: close({ a: under(\"/p\"), b: string & nof(0, glob(\"**/.env\")) })
+    let registry = "argschemas: t: close({ a: under(\"/p\"), b: string & nof(0, glob(\"**/.env\")) })\n\
                     tools: t: description: \"T.\"";
     let list = Folder::with(&[("r.aon", registry)]).run(&["tools", "export", "--for", "mcp", "r.aon"]).json();
     let expected = serde_json::json!({

@@ -4,6 +4,7 @@ mod pattern;
 mod resolve;
 
 use std::io::ErrorKind;
+use std::rc::Rc;
 
 use pattern::{Case, Step};
 use resolve::Resolved;
@@ -30,7 +31,7 @@ struct Place {
 }
 
 /// A place, with the readings of its folder.
-type Located<'p> = (&'p Place, Vec<Resolved>);
+type Located<'p> = (&'p Place, Option<Rc<[Resolved]>>);
 
 /// `Places` on some ground.
 struct Map<'p> {
@@ -86,18 +87,24 @@ impl Places {
             let disk = ground
                 .disk
                 .ok_or(Unknown("what a folder holds is known only where the file system is shared"))?;
-            let on_disk = ground.readings(path, start)?.into_iter().filter(|reading| reading.up.is_none());
-            any(on_disk.map(|folder| map.search(folder, disk)))
+            let readings = ground.readings(path, start)?;
+            any(readings
+                .iter()
+                .filter(|reading| reading.up.is_none())
+                .map(|folder| map.search(folder.clone(), disk)))
         });
         any(std::iter::once(map.admits(path, start)).chain(search))
     }
 
     fn on<'p>(&'p self, ground: Ground<'p>) -> Result<Map<'p>, Unknown> {
         let locate = |place: &'p Place| match &place.folder {
-            Some(folder) => Ok((place, ground.readings(folder, &Start::Cwd)?)),
-            None => Ok((place, Vec::new())),
+            Some(folder) => Ok((place, Some(ground.readings(folder, &Start::Cwd)?))),
+            None => Ok((place, None)),
         };
-        let all = |places: &'p [Place]| places.iter().map(locate).collect::<Result<_, _>>();
+        let all = |places: &'p [Place]| {
+            let mut located = Vec::with_capacity(places.len());
+            places.iter().try_for_each(|place| locate(place).map(|one| located.push(one))).map(|()| located)
+        };
         Ok(Map { included: all(&self.included)?, excluded: all(&self.excluded)?, ground })
     }
 }
@@ -162,9 +169,7 @@ impl Map<'_> {
 fn is_among(places: &[Located<'_>], path: &Resolved) -> Result<bool, Unknown> {
     let names: Vec<&str> = path.steps.split('/').skip(1).collect();
     any(places.iter().map(|(place, folders)| {
-        if place.folder.is_none() {
-            return place.has(&[], &names);
-        }
+        let Some(folders) = folders else { return place.has(&[], &names) };
         let mut alike = folders.iter().filter(|folder| folder.up == path.up).peekable();
         if alike.peek().is_some() {
             return any(

@@ -5,6 +5,8 @@ use glob::MatchOptions;
 #[derive(Clone, Debug)]
 pub enum Step {
     Name(String),
+    /// ASCII text on both sides of one `*`, as in most patterns.
+    Ends(String, String),
     Wild(glob::Pattern),
     /// `**`: any number of steps.
     Any,
@@ -24,6 +26,13 @@ impl Step {
             _ if text.contains("**") => {
                 Err("has `**` inside a step; write it as a step of its own, as in `**/*.md`")
             }
+            _ if let Some((start, end)) = text.split_once('*')
+                && text.is_ascii()
+                && !is_wild(start)
+                && !is_wild(end) =>
+            {
+                Ok(Step::Ends(start.to_owned(), end.to_owned()))
+            }
             _ if is_wild(text) => glob::Pattern::new(&text.replace("[^", "[!"))
                 .map(Step::Wild)
                 .map_err(|_| "has a `[` that is not closed"),
@@ -34,6 +43,14 @@ impl Step {
     fn matches(&self, name: &str, case: Case) -> bool {
         match self {
             Step::Name(own) => is_same(own, name, case),
+            Step::Ends(start, end) => {
+                let is_folded = case == Case::Ignored && !name.is_ascii();
+                let name = if is_folded { &folded(name) } else { name };
+                let is_at = |own: &str, at: usize| {
+                    name.get(at..at + own.len()).is_some_and(|part| is_same(own, part, case))
+                };
+                name.len() >= start.len() + end.len() && is_at(start, 0) && is_at(end, name.len() - end.len())
+            }
             Step::Wild(pattern) if pattern.matches(name) => true,
             Step::Wild(_) if case == Case::Exact => false,
             Step::Wild(pattern) if name.is_ascii() && pattern.as_str().is_ascii() => {

@@ -33,6 +33,8 @@ pub enum Start {
 #[derive(Debug, Default)]
 pub struct Disk {
     links: RefCell<HashMap<String, Option<Rc<str>>>>,
+    /// A policy asks about one path several times. The key has it whole, and as it was written.
+    readings: RefCell<HashMap<String, Rc<[Resolved]>>>,
     /// How many files and folders have been searched.
     pub(super) searched: Cell<usize>,
 }
@@ -75,11 +77,15 @@ impl Ground<'_> {
     }
 
     /// Every place that some tool takes the path for: first the text's own, then any that links lead to.
-    pub(super) fn readings(self, path: &str, start: &Start) -> Result<Vec<Resolved>, Unknown> {
+    pub(super) fn readings(self, path: &str, start: &Start) -> Result<Rc<[Resolved]>, Unknown> {
         check(path)?;
         let written = self.join(start.join(path)?);
+        let Some(disk) = self.disk else { return Ok(Rc::new([as_text(&written)])) };
+        let key = [&written, "\0", path].concat();
+        if let Some(known) = disk.readings.borrow().get(&key) {
+            return Ok(known.clone());
+        }
         let mut readings = vec![as_text(&written)];
-        let Some(disk) = self.disk else { return Ok(readings) };
         let mut ways = vec![absolute(written)?];
         if ways[0].contains("..") {
             // Some tools resolve `..` before the system sees it.
@@ -95,7 +101,7 @@ impl Ground<'_> {
                 }
             }
         }
-        Ok(readings)
+        Ok(disk.readings.borrow_mut().entry(key).or_insert(readings.into()).clone())
     }
 }
 

@@ -85,6 +85,8 @@ fn a_pattern_matches_step_by_step() {
         ("**/.env", "/a/.env/", Some(true)),
         ("**/.env", "src/a", Some(false)),
         ("**/.env", "/a/.Env", None),
+        ("**/*.key", "/é.\u{212a}ey", None),
+        ("/ab*ba", "/aba", Some(false)),
         ("**/é*", "/É", None),
         ("**/.ssh/**", "/h/.ssh", None),
         ("**/*.{pem,key}", "/a.key", Some(true)),

@@ -21,7 +21,7 @@ pub enum Found<'r> {
     Tool(&'r str),
     /// With the name to refuse it under, which is no entry's.
     Unlisted(String),
-    /// The host would spell more than one entry so.
+    /// The host would spell more than one entry so, or the entry may be a built-in's.
     Several,
 }
 
@@ -33,8 +33,12 @@ impl Host {
             Host::Gemini => BUILT_INTO_GEMINI,
             Host::Copilot => BUILT_INTO_COPILOT,
         };
-        SHELLS.contains(&name) || BUILT_IN.split(' ').chain(own.split(' ')).any(|built_in| built_in == name)
+        is_built_in_everywhere(name) || own.split(' ').any(|built_in| built_in == name)
     }
+}
+
+fn is_built_in_everywhere(name: &str) -> bool {
+    SHELLS.contains(&name) || BUILT_IN.split(' ').any(|built_in| built_in == name)
 }
 
 /// Whether a host may send `name` as `sent`, with `_` for each character that a model's API does not take.
@@ -104,6 +108,11 @@ impl<'e> Event<'e> {
             }
         }
         let name = on_server.unwrap_or(sent);
+        // Where the prefix names this server, its author may have meant the entry, so the call must not pass.
+        let is_disputed = !prefix.is_empty() && on_server.is_some() && !is_built_in_everywhere(name);
+        if is_disputed && exactly(name).is_some() {
+            return Found::Several;
+        }
         Found::Unlisted(if exactly(name).is_some() { format!("MCP:{name}") } else { name.to_owned() })
     }
 }

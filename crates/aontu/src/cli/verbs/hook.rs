@@ -95,7 +95,7 @@ impl Hook {
             (Found::Tool(tool), _) => *tool,
             _ if event.stage != Stage::Before => return Ok(event.silence()),
             (Found::Several, _) => {
-                let message = format!("The name {} fits more than one tool of the registry.", quote(sent));
+                let message = format!("The registry does not settle which tool {} is.", quote(sent));
                 return Err(refuse(Some(sent), Refusal::new(RefusalCode::UnknownQuery, message)));
             }
             (Found::Unlisted(_), Unlisted::Pass) => return Ok(event.silence()),

@@ -247,6 +247,9 @@ fn a_respelt_tool_is_found_and_no_mcp_tool_is_a_built_in() {
     ] {
         assert_eq!(hook(&folder, &["--prefix", "mcp__n__"], &event).exit, exit, "{event}");
     }
+    folder.write("files.aon", "argschemas: read_file: {}");
+    let flags = ["hook", "files.aon", "--prefix", "mcp__n__", "--unlisted", "pass"];
+    assert_eq!(folder.run_on(&flags, &context("n", "read_file").to_string()).exit, 2);
     let ambiguous = Claude.call(1, "mcp__n__a_b", json!({}));
     assert_eq!(hook(&folder, &["--prefix", "mcp__n__", "--unlisted", "pass"], &ambiguous).exit, 2);
 }

@@ -88,6 +88,20 @@ fn the_hosts_own_tools_keep_to_the_same_places() {
 }
 
 #[test]
+fn a_path_cannot_hide_under_another_letter_case() {
+    let folder = Folder::with(&[("r.aon", "argschemas: t: { &: top } & named(path, under(\"/a\"))")]);
+    let exit = |key: &str| {
+        folder
+            .run_on(
+                &["hook", "r.aon"],
+                &json!({"tool_name": "t", "tool_input": {"x": {key: "/b"}}}).to_string(),
+            )
+            .exit
+    };
+    assert_eq!(["path", "PATH", "other"].map(exit), [2, 2, 0]);
+}
+
+#[test]
 fn each_path_of_a_patch_is_judged() {
     let folder = project("codex");
     for (headers, expected) in [
