@@ -235,3 +235,34 @@ impl fmt::Display for OpenError {
 }
 
 impl std::error::Error for OpenError {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{Store, Transaction};
+    use crate::{Approval, ToolResult};
+
+    #[derive(Debug)]
+    struct Panicking;
+
+    impl Store for Panicking {
+        fn begin(&self) -> std::io::Result<Box<dyn Transaction + '_>> {
+            panic!("a fault in the store")
+        }
+    }
+
+    #[test]
+    fn a_panic_refuses_that_call_alone() {
+        let text = "memory: m: keep: flag, argschemas: { marks: {}, reads: {}, plain: {} }
+tools: marks: on_call: m: true
+tools: reads: returns: recall(m)";
+        let mut guard = Guard::from_text(text, Settings::default()).unwrap();
+        Arc::get_mut(&mut guard.0).unwrap().gate.memory = Memory::on(Panicking);
+        let chat = guard.conversation(Session::default());
+        let decide = |tool| chat.decide_json(tool, b"{}", Approval::NotGiven);
+        assert_eq!(decide("marks").refusal().unwrap().code, RefusalCode::InternalError);
+        let withheld = chat.observe(&decide("reads"), ToolResult::Text("false")).unwrap_err();
+        assert_eq!(withheld.code, RefusalCode::ResultWithheld);
+        assert!(decide("plain").is_allowed() && !Guard::catches_panic());
+    }
+}

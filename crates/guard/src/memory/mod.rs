@@ -186,7 +186,7 @@ impl Memory {
         Memory { idle: Duration::MAX, ..Memory::default() }
     }
 
-    fn on(store: impl Store + 'static) -> Memory {
+    pub(crate) fn on(store: impl Store + 'static) -> Memory {
         Memory { store: Box::new(store), idle: Duration::from_hours(30 * 24) }
     }
 
