@@ -31,7 +31,7 @@ const RULES: [(&str, usize, &str); 12] = [
 ];
 
 /// A rule, a schema without it, and a large call: its start, a part that is repeated, and its end.
-const LARGE: [(&str, &str, &str, [&str; 3]); 9] = [
+const LARGE: [(&str, &str, &str, [&str; 3]); 10] = [
     (
         "an aggregate for each member",
         "ys: [&: integer], xs: [&: integer & max(greatest(..ys))]",
@@ -55,6 +55,12 @@ const LARGE: [(&str, &str, &str, [&str; 3]); 9] = [
         "xs: [&: integer], n: hide(filter(.xs, above(5)) & length(min(1)))",
         "xs: [&: integer]",
         [r#"{"xs":["#, "7", "]}"],
+    ),
+    (
+        "a filter that reads a sibling",
+        "k: integer, xs: [&: {a: integer}], n: hide(filter(.xs, {a: min($.k)}) & length(min(1)))",
+        "k: integer, xs: [&: {a: integer}]",
+        [r#"{"k":1,"xs":["#, r#"{"a":1}"#, "]}"],
     ),
     (
         "a sort",
@@ -95,7 +101,7 @@ fn write(bench: &Bench, name: &str, text: String) -> Outcome<PathBuf> {
 }
 
 fn stream(bench: &Bench) -> Outcome {
-    let (count, mut random) = (bench.scaled(300_000), fastrand::Rng::with_seed(bench.seed));
+    let (count, mut random) = (bench.scaled(100_000), fastrand::Rng::with_seed(bench.seed));
     let mut calls = |name, amounts: std::ops::Range<u32>| {
         let call = |_| {
             let (tier, amount) =

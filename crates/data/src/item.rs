@@ -60,6 +60,12 @@ impl<'a> Item<'a> {
         self.tape.tokens.len()
     }
 
+    /// How many of those ids are inside this value.
+    #[inline]
+    pub fn inner_count(&self) -> usize {
+        (self.token.width() as usize).saturating_sub(1)
+    }
+
     /// The whole document's text, which `span` indexes.
     #[inline]
     pub fn source(&self) -> &'a str {

@@ -90,7 +90,7 @@ impl Judge<'_> {
         out: &mut Supplied,
     ) -> Judged {
         let marks = (out.json.len(), out.paths.len());
-        if let Crumb::Key(key) = member.crumb {
+        if let (Crumb::Key(key), false) = (member.crumb, member.unasked) {
             write_json_string(&mut out.json, key);
             out.json.push(':');
         }

@@ -10,6 +10,8 @@ use crate::shared::{Computed, Crumb, Fit, Place, Scope, members};
 
 /// What it takes to pass one member through a generator, besides its template.
 pub const MEMBER_FUEL: usize = 8;
+/// And for each value and key in it, to judge it by a condition that reads other data.
+const INNER_FUEL: usize = 8;
 
 /// What a generator runs over: the members, and their keys in order if it makes a map.
 struct Input<'r, 'd> {
@@ -80,6 +82,9 @@ impl Judge<'_> {
             let scope = frame.with_hole(Some(input.crumb(position)), member);
             let result = if input.generator == Generator::Filter {
                 let truth = self.with_item(member, |judge, item| {
+                    if input.template.summary().waits() {
+                        judge.burn(item.inner_count() * INNER_FUEL)?;
+                    }
                     Ok(judge
                         .on_sent(item, |judge| judge.condition(input.template, &Place::new(item, scope)))?)
                 })?;

@@ -22,6 +22,7 @@ struct Quick<'q, 'j> {
     steps_left: usize,
     /// Each member of the outermost list starts afresh, as the caller keeps the result.
     is_kept: bool,
+    met_a_long_list: bool,
 }
 
 /// A member on its way through `filter`, `pick` and `each`.
@@ -78,7 +79,7 @@ impl Judge<'_> {
         is_kept: bool,
     ) -> Option<Number> {
         self.is_all_settled().then_some(())?;
-        Quick { judge: self, steps_left: MOST_STEPS, is_kept }.result(residual, scope)
+        Quick { judge: self, steps_left: MOST_STEPS, is_kept, met_a_long_list: false }.result(residual, scope)
     }
 }
 
@@ -120,7 +121,7 @@ impl<'q, 'j> Quick<'q, 'j> {
                 [list],
             ) => {
                 let mut total = functions::empty_aggregate(function);
-                self.members(list, scope, &mut |_, member| {
+                let done = self.members(list, scope, &mut |_, member| {
                     let number = match member {
                         Passing::Sent(item) => short(&item)?,
                         Passing::Number(number) => number,
@@ -132,14 +133,14 @@ impl<'q, 'j> Quick<'q, 'j> {
                         .ok()?,
                     );
                     Some(())
-                })?;
-                total
+                });
+                if std::mem::take(&mut self.met_a_long_list) {
+                    return short_result(&self.judge.value_of(residual, scope).ok()??);
+                }
+                done.and(total)
             }
             (Operation::Function(function), _, keys) if function.is_input() => {
-                match self.judge.supplied(function, keys, scope).ok()?.operand() {
-                    Operand::Scalar(Scalar::Number(number)) => Some(number).filter(is_short),
-                    _ => None,
-                }
+                short_result(&self.judge.supplied(function, keys, scope).ok()?)
             }
             _ => None,
         }
@@ -170,9 +171,13 @@ impl<'q, 'j> Quick<'q, 'j> {
                 let (schema, sent) = declared(read, scope)?;
                 let is_changed =
                     schema.is_some_and(|schema| schema.summary().may_fill() || schema.summary().hides());
-                let items = sent.filter(|sent| sent.kind() == Kind::List && !is_changed)?.items();
+                let sent = sent.filter(|sent| sent.kind() == Kind::List && !is_changed)?;
                 let is_kept = std::mem::take(&mut self.is_kept);
-                for item in items {
+                if !is_kept && sent.len() > MOST_STEPS / 4 {
+                    self.met_a_long_list = true;
+                    return None;
+                }
+                for item in sent.items() {
                     self.steps_left = if is_kept { MOST_STEPS } else { self.steps_left };
                     self.step().filter(|()| !self.judge.work.trials.is_out_of_fuel())?;
                     visit(self, Passing::Sent(item))?;
@@ -248,4 +253,12 @@ fn is_short(number: &Number) -> bool {
 #[inline(always)]
 fn short(item: &Item<'_>) -> Option<Number> {
     item.as_number().map(Number::data).filter(is_short)
+}
+
+#[inline]
+fn short_result(result: &Computed<'_>) -> Option<Number> {
+    match result.operand() {
+        Operand::Scalar(Scalar::Number(number)) => Some(number).filter(is_short),
+        _ => None,
+    }
 }
