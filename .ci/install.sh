@@ -29,7 +29,7 @@ git -C "$scratch/repository" -c user.name=ci -c user.email=ci@example.invalid co
 "${install[@]}" --locked --root "$scratch/from-git" --git "file://$scratch/repository" aontu
 works "$scratch/from-git"
 
-cargo package --quiet --locked --workspace --no-verify --allow-dirty --target-dir "$scratch/packaged"
+cargo package --quiet --locked --workspace --exclude aontu-node --exclude aontu-python --no-verify --allow-dirty --target-dir "$scratch/packaged"
 mkdir "$scratch/unpacked"
 cd "$scratch/unpacked"
 patches=()

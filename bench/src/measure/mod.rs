@@ -8,6 +8,7 @@ mod editor;
 mod generate;
 mod mcp;
 mod memory;
+mod packages;
 mod proxy;
 mod rules;
 mod scale;
@@ -29,6 +30,7 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("proxy", proxy::measure),
     ("stream", stream::measure),
     ("rules", rules::measure),
+    ("packages", packages::measure),
     ("scale", scale::measure),
     ("document", document::measure),
     ("generate", generate::measure),

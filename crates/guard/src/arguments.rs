@@ -1,7 +1,7 @@
 //! Completing a call's arguments with identity and defaults, and vetting the result.
 
 use aontu_data::{Format, Item, Kind, Tape, write_json_string};
-use aontu_eval::{Path, Step};
+use aontu_eval::{Map, Path, Scalar, Shape, Step, Value};
 use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Verdict};
 
 use crate::explain::Problems;
@@ -27,6 +27,8 @@ pub struct Scratch {
 pub struct Checkers {
     stages: Vec<Stage>,
     names: Names,
+    /// The tool has no policy but its roles, and no schema but that of its arguments.
+    is_all: bool,
 }
 
 #[derive(Debug)]
@@ -55,7 +57,7 @@ pub fn vet<'d>(
     call: Call<'_>,
     scratch: &'d mut Scratch,
 ) -> Result<Vetted<'d>, Refusal> {
-    let (Checkers { stages, names }, session) = (checkers(registry, tool)?, inputs.session);
+    let (Checkers { stages, names, .. }, session) = (checkers(registry, tool)?, inputs.session);
     let (mut problems, inputs) = (Problems::new(registry, tool, call, session), &inputs.with(memory));
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(session))? || !tool.from_identity.is_empty();
@@ -90,6 +92,22 @@ pub fn vet<'d>(
         problems.keep_private(public);
     }
     Err(problems.into_refusal())
+}
+
+/// Whether the gate would allow the arguments just as they were sent, and do nothing else.
+#[inline]
+pub fn stands(
+    registry: &Registry,
+    tool: &Tool,
+    inputs: &aontu_vet::Inputs<'_>,
+    sent: Item<'_>,
+    scratch: &mut Scratch,
+) -> bool {
+    let Ok(Checkers { stages, names, is_all: true }) = checkers(registry, tool) else { return false };
+    sent.kind() == Kind::Map
+        && stages.iter().all(|stage| stage.filling.accepts_as_sent(sent, inputs, &mut scratch.vet))
+        && names.twin_in(tool, sent).is_none()
+        && crate::rounding::rounded(sent).is_none()
 }
 
 /// The arguments with identity, and with defaults if they are valid, for a call that runs whatever is wrong with it.
@@ -144,12 +162,35 @@ impl Checkers {
                 exact: checker(Filling::Nothing)?,
             })
         };
-        let sections = std::iter::once("argschemas").chain(tool.is_guarded.then_some("guard"));
+        let says_more = tool.is_guarded && !only_wraps(registry, tool);
+        let sections = std::iter::once("argschemas").chain(says_more.then_some("guard"));
+        let has_policy = tool.requires_approval
+            || tool.rate_limit.is_some()
+            || !tool.from_identity.is_empty()
+            || !tool.rules.is_empty()
+            || tool.rules.hears_user();
         Some(Checkers {
             stages: sections.map(stage).collect::<Option<_>>()?,
             names: Names::of(registry, tool),
+            is_all: !says_more && !has_policy,
         })
     }
+}
+
+/// Whether `guard.<tool>` is just the tool's name beside a copy of its schema, as `pack` makes it.
+fn only_wraps(registry: &Registry, tool: &Tool) -> bool {
+    let path = Path::from_iter([Step::from("guard"), Step::Key(tool.name.clone())]);
+    let is_bare = |value: &Value| value.limits.is_none() && value.checks.is_empty() && value.link.is_none();
+    let Ok(call) = registry.model().at(&path) else { return false };
+    let Shape::Map(Map { fields, template: None, .. }) = &call.shape else { return false };
+    let [arguments, name] = &fields[..] else { return false };
+    let is_fixed = !registry.model().reads_data(&path) && !call.summary().is_recursive();
+    (arguments.key.as_str(), name.key.as_str()) == ("arguments", "tool")
+        && is_fixed
+        && is_bare(call)
+        && is_bare(&name.value)
+        && matches!(&name.value.shape, Shape::Scalar(Scalar::Text(own)) if *own == tool.name)
+        && arguments.value.canon_with_wrappers() == tool.arguments.canon_with_wrappers()
 }
 
 impl Scratch {

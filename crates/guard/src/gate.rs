@@ -94,6 +94,19 @@ impl Gate {
         }
     }
 
+    pub(crate) fn would_ask(
+        &self,
+        registry: &Registry,
+        caller: Caller<'_>,
+        call: Call<'_>,
+        scratch: &mut Scratch,
+    ) -> bool {
+        let owners = || caller.owners(registry);
+        let mut memory = self.memory.recollect(registry.memories(), &owners, caller.inputs.now);
+        let examined = examine(registry, caller, call, scratch, &mut memory, &mut Sequel::default());
+        examined.is_ok_and(|examined| examined.question.is_some())
+    }
+
     /// Examines the call, and makes all of its effects or none.
     fn commit<'d>(
         &self,

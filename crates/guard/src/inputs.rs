@@ -14,3 +14,10 @@ pub struct Inputs<'i> {
     /// The door shares a file system with its tool.
     pub follows_links: bool,
 }
+
+pub fn unix_seconds(time: SystemTime) -> i64 {
+    match time.duration_since(SystemTime::UNIX_EPOCH) {
+        Ok(since) => since.as_secs().cast_signed(),
+        Err(before) => -before.duration().as_secs().cast_signed(),
+    }
+}

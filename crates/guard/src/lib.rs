@@ -46,7 +46,7 @@ pub use audit::{Audit, AuditKey, Fate, Receipt};
 pub use decision::{Approval, Call, Decision, Refusal, RefusalCode, Vetted};
 pub use envelope::{Envelope, Unpacked, call_id, is_stateless_mcp, json_string, mcp_failure, mcp_refusal};
 pub use gate::Gate;
-pub use guard::{Answer, Conversation, Guard, OpenError, Ruling, Settings, Stay, ToolResult};
+pub use guard::{Answer, Conversation, Guard, OpenError, Overlay, Ruling, Settings, Stay, ToolResult};
 pub use inputs::Inputs;
 pub use memory::Memory;
 pub use principal::{Principal, PrincipalFields};

@@ -83,15 +83,25 @@ impl Anchor {
     }
 
     #[inline(always)]
-    pub fn check<'a>(&'a self, item: Item<'a>, request: Request<'_>, work: &'a mut Workspace) -> Outcome<'a> {
-        let is_accepted = self.compiled.as_ref().is_ok_and(|(schema, program)| {
+    pub fn accepts<'i>(
+        &self,
+        item: Item<'_>,
+        inputs: impl FnOnce() -> Inputs<'i>,
+        work: &mut Workspace,
+    ) -> bool {
+        self.compiled.as_ref().is_ok_and(|(schema, program)| {
             work.reset(item, &program.setting);
             if program.setting.reads_data {
-                accepts_with_frames(schema, program, item, &request.inputs(), work)
+                accepts_with_frames(schema, program, item, &inputs(), work)
             } else {
                 program.accepts(item, &Scope::default(), work)
             }
-        });
+        })
+    }
+
+    #[inline(always)]
+    pub fn check<'a>(&'a self, item: Item<'a>, request: Request<'_>, work: &'a mut Workspace) -> Outcome<'a> {
+        let is_accepted = self.accepts(item, || request.inputs(), work);
         if !is_accepted && work.trials.is_out_of_fuel() && self.compiled.is_ok() {
             return self.unjudged(&crate::judge::out_of_fuel(), request.model);
         }

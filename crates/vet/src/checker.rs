@@ -224,6 +224,15 @@ impl Checker {
         self.dispatch(item, Request { inputs: Some(inputs), ..self.request(origin) }, &mut scratch.work)
     }
 
+    /// True only if `check_with` would find the item valid and fill nothing. It is for a checker with no `by`.
+    #[inline]
+    pub fn accepts_as_sent(&self, item: Item<'_>, inputs: &Inputs<'_>, scratch: &mut Scratch) -> bool {
+        let work = &mut scratch.work;
+        self.options.by.is_none()
+            && self.anchor_at(0).accepts(item, || *inputs, work)
+            && work.fills.len() == 0
+    }
+
     /// The same answer as `check_item`, from the judge alone.
     pub fn judge_item<'a>(
         &'a self,

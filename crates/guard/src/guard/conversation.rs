@@ -46,6 +46,19 @@ fn borrow<B: Default, T>(
     answer
 }
 
+#[inline]
+fn with_arguments<T>(call: Call<'_>, json: &[u8], step: impl FnOnce(Result<Call<'_>, Refusal>) -> T) -> T {
+    if json.trim_ascii().is_empty() {
+        return step(Ok(Call { arguments: None, ..call }));
+    }
+    borrow(&TAPE, |tape| {
+        step(match tape.read(json, Format::Json) {
+            Ok(sent) => Ok(Call { arguments: (sent.kind() != Kind::Null).then_some(sent), ..call }),
+            Err(error) => Err(Refusal::malformed(&error)),
+        })
+    })
+}
+
 impl Conversation {
     pub(super) fn new(guard: Guard, session: Arc<Session>, id: Option<&str>) -> Conversation {
         Conversation {
@@ -98,14 +111,32 @@ impl Conversation {
 
     /// `decide`, for arguments that are JSON text. An empty text is `{}`.
     pub fn decide_json(&self, tool: &str, arguments: &[u8], approval: Approval) -> Ruling {
-        let call = Call { approval, ..Call::new(tool, None) };
-        if arguments.trim_ascii().is_empty() {
-            return self.decide(call);
-        }
-        borrow(&TAPE, |tape| match tape.read(arguments, Format::Json) {
-            Ok(sent) => self.decide(Call { arguments: (sent.kind() != Kind::Null).then_some(sent), ..call }),
-            Err(error) => self.refuse(Some(tool), None, Refusal::malformed(&error)),
+        self.decide_text(Call { approval, ..Call::new(tool, None) }, arguments)
+    }
+
+    /// `decide_json`, for a call whose own `arguments` are passed over.
+    pub fn decide_text(&self, call: Call<'_>, arguments: &[u8]) -> Ruling {
+        with_arguments(call, arguments, |read| match read {
+            Ok(call) => {
+                shielded(|| self.admit_as_sent(call)).ok().flatten().unwrap_or_else(|| self.decide(call))
+            }
+            Err(malformed) => self.refuse(Some(call.tool), call.id, malformed),
         })
+    }
+
+    /// Whether `decide_text` would now ask for approval. Nothing is counted or recorded.
+    pub fn would_ask(&self, call: Call<'_>, arguments: &[u8]) -> bool {
+        let would_ask = |call: Call<'_>| {
+            let registry = self.guard.registry();
+            borrow(&SCRATCH, |scratch| self.gate().would_ask(&registry, self.caller(), call, scratch))
+        };
+        let answer = || with_arguments(call, arguments, |read| read.is_ok_and(would_ask));
+        !self.guard.is_shadow() && shielded(answer).unwrap_or(false)
+    }
+
+    /// Whether the tool is on this session's list.
+    pub fn may_call(&self, tool: &str) -> bool {
+        self.guard.registry().tool(tool).is_some_and(|tool| tool.admits_role(self.session.role()))
     }
 
     /// Records a refusal that a door made itself, such as of text that is not a call.
@@ -218,6 +249,26 @@ impl Conversation {
             is_passing: self.guard.0.stay == Stay::OneCall,
             is_shadow: self.guard.0.is_shadow,
         }
+    }
+
+    /// The usual call, which only a schema judges and which needs nothing filled, as JSON text. It accepts or defers.
+    #[inline]
+    fn admit_as_sent(&self, call: Call<'_>) -> Option<Ruling> {
+        let sent = call.arguments.filter(|_| !call.null_is_absent && !self.guard.writes_a_log())?;
+        let registry = self.guard.registry();
+        let tool = registry.tool(call.tool).filter(|tool| tool.admits_role(self.session.role()))?;
+        registry.policy().principal.of(&self.session).ok()?;
+        let inputs = aontu_vet::Inputs {
+            session: self.session.item(),
+            now: self.time.map(crate::inputs::unix_seconds),
+            cwd: self.cwd.as_deref(),
+            follows_links: !self.guard.0.is_remote,
+            ..aontu_vet::Inputs::NONE
+        };
+        let is_admitted =
+            borrow(&SCRATCH, |scratch| arguments::stands(&registry, tool, &inputs, sent, scratch));
+        let name = is_admitted.then(|| tool.name.clone())?;
+        Some(Ruling::plain(registry, name, call.id, sent))
     }
 
     fn rule(&self, call: Call<'_>) -> Ruling {

@@ -1,26 +1,29 @@
 //! The owned guard that stands behind every door and binding.
 
 mod conversation;
+mod overlay;
 mod result;
 mod ruling;
 
 use std::cell::Cell;
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::{fmt, io};
 
 use aontu_data::Format;
 use aontu_eval::{Code, Error, NoIncludes, Source};
 use aontu_files::{FileError, Includes};
+use aontu_jsonschema::{Json, Target};
 use aontu_vet::{Checker, Finding, Options, Origin, Report};
 pub use conversation::Conversation;
+pub use overlay::Overlay;
 pub use result::ToolResult;
 pub use ruling::{Answer, Ruling};
 
 use crate::trace::Recorder;
 use crate::watched::Watched;
-use crate::{Audit, Buckets, Gate, Memory, Refusal, RefusalCode, Registry, Session, Unusable};
+use crate::{Audit, AuditKey, Buckets, Gate, Memory, Refusal, RefusalCode, Registry, Session, Unusable};
 
 /// A registry and its state. A clone is the same guard, and any number of threads may use it.
 #[derive(Clone, Debug)]
@@ -36,6 +39,7 @@ struct Shared {
     stay: Stay,
     is_shadow: bool,
     is_remote: bool,
+    has_state_folder: bool,
 }
 
 #[derive(Debug, Default)]
@@ -75,10 +79,24 @@ pub enum OpenError {
     /// The registry has no digest, or not the one that was expected.
     Digest(String),
     Record(FileError),
+    /// A tool list cannot be imported.
+    Tools(String),
 }
 
 thread_local! {
     static IS_SHIELDED: Cell<bool> = const { Cell::new(false) };
+}
+
+impl Settings {
+    /// With an audit log at this path, whose key is kept in the state folder if there is one.
+    pub fn with_audit(self, path: Option<&Path>) -> io::Result<Settings> {
+        let Some(path) = path else { return Ok(self) };
+        let audit = match &self.state {
+            Some(folder) => Audit::open(path)?.with_key(AuditKey::in_folder(folder)?),
+            None => Audit::open(path)?,
+        };
+        Ok(Settings { audit: Some(audit), ..self })
+    }
 }
 
 impl Guard {
@@ -103,7 +121,8 @@ impl Guard {
             return Err(OpenError::Digest(message));
         }
         let mut gate = Gate { audit: settings.audit, ..Gate::default() };
-        if settings.state.is_some() || settings.stay == Stay::OneCall {
+        let has_state_folder = settings.state.is_some() || settings.stay == Stay::OneCall;
+        if has_state_folder {
             let folder =
                 settings.state.map(|state| if settings.shadow { state.join("shadow") } else { state });
             if !settings.own_buckets {
@@ -120,6 +139,7 @@ impl Guard {
             stay: settings.stay,
             is_shadow: settings.shadow,
             is_remote: settings.remote,
+            has_state_folder,
         })))
     }
 
@@ -133,6 +153,7 @@ impl Guard {
             stay: Stay::Open,
             is_shadow: false,
             is_remote: true,
+            has_state_folder: false,
         }))
     }
 
@@ -167,6 +188,23 @@ impl Guard {
 
     pub fn is_pinned(&self) -> bool {
         self.0.files.is_none()
+    }
+
+    /// Whether a decision may have to wait for a file.
+    #[inline]
+    pub fn may_wait(&self) -> bool {
+        self.0.has_state_folder || self.writes_a_log()
+    }
+
+    #[inline]
+    fn writes_a_log(&self) -> bool {
+        self.0.gate.audit.is_some() || self.0.recorder.is_some()
+    }
+
+    /// One tool as a model is told of it, whatever the session. The error says what the provider would refuse.
+    pub fn tool(&self, name: &str, target: Target) -> Option<Result<Json, String>> {
+        let registry = self.registry();
+        Some(registry.tool_entry(registry.tool(name)?, target).map(|entry| entry.json))
     }
 
     pub fn is_shadow(&self) -> bool {
@@ -229,7 +267,7 @@ impl fmt::Display for OpenError {
                 out.write_str(aontu_analysis::frames::render(failure, false).trim_end())
             }
             OpenError::Registry(Unusable::Unreadable(error)) | OpenError::Record(error) => error.fmt(out),
-            OpenError::Digest(message) => out.write_str(message),
+            OpenError::Digest(message) | OpenError::Tools(message) => out.write_str(message),
         }
     }
 }

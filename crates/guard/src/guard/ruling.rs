@@ -1,9 +1,10 @@
 //! A decision that owns all that it holds.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
-use aontu_data::{Format, Tape};
+use aontu_data::{Format, Item, Tape};
+use aontu_eval::Text;
 use aontu_syntax::Visible;
 
 use crate::gate::Sequel;
@@ -22,9 +23,11 @@ pub struct Ruling {
     pub(crate) answer: Answer,
     /// The one that decided, which also judges the result.
     pub(crate) registry: Arc<Registry>,
-    pub(crate) tool: Option<String>,
+    pub(crate) tool: Option<Text>,
     pub(crate) call_id: Option<String>,
     pub(crate) arguments: Option<String>,
+    /// For one that is plain, whose `arguments` are spaced as they were sent.
+    compact: Option<OnceLock<String>>,
     pub(crate) is_changed: bool,
     pub(crate) refusal: Option<Refusal>,
     /// It may run, and has been counted: it is allowed or overruled, or the host is asking.
@@ -60,7 +63,8 @@ impl Ruling {
         Ruling {
             answer,
             registry,
-            tool: tool.map(String::from),
+            tool: tool.map(Text::from),
+            compact: None,
             call_id: call_id.map(String::from),
             arguments: vetted.map(|vetted| vetted.arguments.raw().into()),
             is_changed: vetted.is_some_and(|vetted| vetted.is_changed),
@@ -70,6 +74,35 @@ impl Ruling {
             sequel: Sequel::default(),
             is_settled: AtomicBool::new(false),
         }
+    }
+
+    #[inline]
+    pub(crate) fn plain(
+        registry: Arc<Registry>,
+        tool: Text,
+        call_id: Option<&str>,
+        sent: Item<'_>,
+    ) -> Ruling {
+        Ruling {
+            answer: Answer::Allow,
+            registry,
+            tool: Some(tool),
+            call_id: call_id.map(String::from),
+            arguments: Some(sent.raw().into()),
+            compact: Some(OnceLock::new()),
+            is_changed: false,
+            refusal: None,
+            may_run: true,
+            audit_id: 0,
+            sequel: Sequel::default(),
+            is_settled: AtomicBool::new(false),
+        }
+    }
+
+    /// The call is allowed as it was sent, and there is nothing to observe or to undo.
+    #[inline]
+    pub fn is_plain(&self) -> bool {
+        self.compact.is_some()
     }
 
     pub fn answer(&self) -> Answer {
@@ -93,6 +126,14 @@ impl Ruling {
     /// What to dispatch, as compact JSON: the caller's text for each value, then identity and defaults. A refused
     /// call has none.
     pub fn arguments(&self) -> Option<&str> {
+        let json = self.arguments_as_sent()?;
+        let compacted =
+            || Tape::default().read_str(json, Format::Json).map_or_else(|_| json.into(), |it| it.to_json());
+        Some(self.compact.as_ref().map_or(json, |compact| compact.get_or_init(compacted)))
+    }
+
+    /// `arguments`, but it may have the sender's white space.
+    pub fn arguments_as_sent(&self) -> Option<&str> {
         self.arguments.as_deref()
     }
 

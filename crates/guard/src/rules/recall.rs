@@ -1,7 +1,5 @@
 //! A call's inputs and its conversation's memory, as the language reads them.
 
-use std::time::UNIX_EPOCH;
-
 use aontu_vet::Recalled;
 
 use crate::Inputs;
@@ -10,13 +8,9 @@ use crate::memory::{Entry, Keep, Recollection};
 impl<'i> Inputs<'i> {
     #[inline]
     pub(crate) fn with(&self, memory: &'i Recollection<'_>) -> aontu_vet::Inputs<'i> {
-        let seconds = match self.now.duration_since(UNIX_EPOCH) {
-            Ok(since) => since.as_secs().cast_signed(),
-            Err(before) => -before.duration().as_secs().cast_signed(),
-        };
         aontu_vet::Inputs {
             session: self.session.item(),
-            now: Some(seconds),
+            now: Some(crate::inputs::unix_seconds(self.now)),
             cwd: self.cwd,
             follows_links: self.follows_links,
             memory: Some(memory),

@@ -55,6 +55,15 @@ pub struct Entry {
 }
 
 impl Provider {
+    pub const NAMED: [(&str, Provider); 6] = [
+        ("mcp", Provider::Mcp),
+        ("openai", Provider::OpenAi),
+        ("openai-responses", Provider::OpenAiResponses),
+        ("anthropic", Provider::Anthropic),
+        ("gemini", Provider::Gemini),
+        ("bedrock", Provider::Bedrock),
+    ];
+
     fn name(self) -> &'static str {
         match self {
             Provider::Mcp => "MCP",
@@ -71,6 +80,18 @@ impl Provider {
 }
 
 impl Target {
+    /// By the name that `tools export --for` takes.
+    pub fn named(name: &str, strict: bool) -> Result<Target, String> {
+        let Some((_, provider)) = Provider::NAMED.into_iter().find(|(own, _)| *own == name) else {
+            return Err(format!("the providers are {}", Provider::NAMED.map(|(name, _)| name).join(", ")));
+        };
+        match provider {
+            Provider::Mcp if strict => Err("MCP has no strict mode".into()),
+            Provider::Gemini if strict => Err("Gemini has no strict mode".into()),
+            _ => Ok(Target { provider, strict }),
+        }
+    }
+
     pub const MCP: Target = Target { provider: Provider::Mcp, strict: false };
 
     /// The entries as the array of one request, or a sentence for each limit that it would break.

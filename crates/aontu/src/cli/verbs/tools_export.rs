@@ -13,8 +13,8 @@ pub struct Export {
     /// The registry
     registry: PathBuf,
     /// Whose shape to print
-    #[arg(long = "for", value_name = "TARGET", value_enum)]
-    audience: Audience,
+    #[arg(long = "for", value_name = "TARGET", value_parser = Provider::NAMED.map(|(name, _)| name))]
+    audience: String,
     /// Keep to the subset that the provider's strict mode takes
     #[arg(long)]
     strict: bool,
@@ -28,16 +28,6 @@ pub struct Export {
     includes: IncludeFlags,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Audience {
-    Mcp,
-    Openai,
-    OpenaiResponses,
-    Anthropic,
-    Gemini,
-    Bedrock,
-}
-
 impl Verb for Export {
     const NAME: &str = "tools export";
     const ABOUT: &str = "Print the tool list that a model is given";
@@ -45,21 +35,11 @@ impl Verb for Export {
                             aontu tools export --for openai --strict --check tools.json registry.aon";
 
     fn run(self) -> Outcome {
-        let provider = match self.audience {
-            Audience::Mcp if self.strict => return Err(Reply::usage("MCP has no strict mode")),
-            Audience::Gemini if self.strict => return Err(Reply::usage("Gemini has no strict mode")),
-            Audience::Mcp => Provider::Mcp,
-            Audience::Openai => Provider::OpenAi,
-            Audience::OpenaiResponses => Provider::OpenAiResponses,
-            Audience::Anthropic => Provider::Anthropic,
-            Audience::Gemini => Provider::Gemini,
-            Audience::Bedrock => Provider::Bedrock,
-        };
+        let target = Target::named(&self.audience, self.strict).map_err(Reply::usage)?;
         let (source, mut loader) = self.includes.includes().open(&self.registry)?;
         let registry =
             Registry::load(source, &mut loader).map_err(|failure| Reply::failure(exit::ERROR, &failure))?;
-        let list =
-            keep(registry).export_tools(Target { provider, strict: self.strict }, self.role.as_deref());
+        let list = keep(registry).export_tools(target, self.role.as_deref());
         let (list, warnings) = keep(list.map_err(|errors| remarking(Reply::exit(exit::ERROR), "", &errors))?);
         match &self.check {
             None => Ok(remarking(Reply::line(format!("{list:#}")), "warning: ", warnings)),
