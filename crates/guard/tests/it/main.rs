@@ -4,6 +4,7 @@ mod decisions;
 mod envelopes;
 mod generators;
 mod misreading;
+mod plain;
 mod principal;
 mod reference;
 mod registry;

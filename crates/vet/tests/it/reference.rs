@@ -7,7 +7,7 @@ use aontu_eval::{Code, Model, NoIncludes, Path, Source};
 use aontu_reference::generate::Generator;
 use aontu_reference::interpret::dispatch;
 use aontu_reference::json::{Json, decimal};
-use aontu_vet::{Checker, Filling, Options, Scratch, Verdict};
+use aontu_vet::{Checker, Filling, Inputs, Options, Scratch, Verdict};
 
 const CALLS: usize = 16;
 
@@ -62,7 +62,10 @@ fn the_reference_interpreter_gives_the_same_verdicts_and_fills() {
             // What is dispatched needs nothing more, and a refusal says why.
             let stands =
                 dispatched.as_ref().is_none_or(|json| exact.check(json.as_bytes(), &mut scratch).is_valid());
+            let sent = tape.read_str(&json, Format::Json).unwrap();
+            let is_plain = checker.accepts_as_sent(sent, &Inputs::NONE, &mut scratch);
             if found != wanted
+                || (is_plain && wanted != Some(json_of(sent)))
                 || verdict == Verdict::Error
                 || !stands
                 || repairs.is_empty() != found.is_some()
