@@ -21,6 +21,8 @@ pub struct Names {
     anywhere: Vec<Text>,
     /// All of them, by their folded form. A call with no twin of any needs no closer look.
     spellings: HashMap<String, Vec<Text>, Hasher>,
+    /// A bit for the length of each folded name that is not spelt so. Most keys are cleared by this alone.
+    unfolded_lengths: u64,
 }
 
 /// What describes one place in the arguments.
@@ -76,7 +78,11 @@ impl Names {
             .iter()
             .flat_map(|(path, schema)| path.iter().cloned().chain(schema.iter().flat_map(all_keys)));
         for name in placed.chain(names.anywhere.iter().cloned()) {
-            let alike = names.spellings.entry(folded(&name).collect()).or_default();
+            let key: String = folded(&name).collect();
+            if key != name.as_str() {
+                names.unfolded_lengths |= 1 << (key.len() % 64);
+            }
+            let alike = names.spellings.entry(key).or_default();
             if !alike.contains(&name) {
                 alike.push(name);
             }
@@ -130,6 +136,10 @@ impl Names {
         };
         value.items().any(|item| inside(item, buffer))
             || value.entries().any(|(key, member)| {
+                let is_folded = key.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+                if is_folded && self.unfolded_lengths >> (key.len() % 64) & 1 == 0 {
+                    return inside(member, buffer);
+                }
                 buffer.clear();
                 if key.is_ascii() {
                     buffer.push_str(key);

@@ -13,6 +13,8 @@ use napi_derive::napi;
 use crate::failure;
 use crate::task::{Work, later, later_as};
 
+type Held = External<Arc<Ruling>>;
+
 #[napi(object)]
 #[derive(Default)]
 pub struct Occasion {
@@ -99,7 +101,7 @@ pub fn decide_async(
     tool: String,
     json: String,
     occasion: Option<Occasion>,
-) -> AsyncTask<Work<Option<Arc<Ruling>>, Option<External<Arc<Ruling>>>>> {
+) -> AsyncTask<Work<Option<Arc<Ruling>>, Option<Held>>> {
     let chat = Conversation::clone(chat);
     later_as(
         move || rule(&chat, &tool, &json, &occasion.unwrap_or_default()),

@@ -46,6 +46,7 @@ pub struct Policy {
     pub memories: Vec<Declared>,
     /// In code-point order of their names.
     pub tools: Vec<Tool>,
+    positions: foldhash::HashMap<Text, usize>,
 }
 
 /// A model, read as a registry. Where there is a fault, the policy is only as much as could be made out.
@@ -199,7 +200,7 @@ fn path_as_given(model: &Model) -> String {
 impl Policy {
     /// The tool with exactly this name.
     pub fn tool(&self, name: &str) -> Option<&Tool> {
-        self.tools.get(self.tools.binary_search_by(|tool| tool.name.as_str().cmp(name)).ok()?)
+        self.tools.get(*self.positions.get(name)?)
     }
 }
 

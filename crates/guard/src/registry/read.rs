@@ -91,7 +91,8 @@ fn policy(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<Policy>
             PrincipalFields::Implied(sorted(read.chain(["role".into()]).collect()))
         }
     };
-    Ok(Policy { database, namespace, principal, memories, tools })
+    let positions = tools.iter().map(|tool| tool.name.clone()).zip(0..).collect();
+    Ok(Policy { database, namespace, principal, memories, tools, positions })
 }
 
 fn sorted(mut names: Vec<Text>) -> Vec<Text> {
