@@ -1,5 +1,8 @@
 //! The guard's methods as functions on handles, with JSON text in and out. `js/index.ts` makes classes of them.
 
+// napi registers nothing in a test build, where all would be dead code. The tests are in `test/`.
+#![cfg(not(test))]
+
 mod conversation;
 mod task;
 
