@@ -4,6 +4,8 @@ from typing import Any, Literal, TypeAlias, TypedDict, TypeVar, final
 
 from typing_extensions import Unpack
 
+__all__ = ["Conversation", "Decision", "Guard", "Refused", "RegistryError", "ResultWithheld"]
+
 _Path: TypeAlias = str | PathLike[str]
 _Object: TypeAlias = dict[str, Any] | str | bytes
 _Provider: TypeAlias = Literal["mcp", "openai", "openai-responses", "anthropic", "gemini", "bedrock"]

@@ -52,7 +52,6 @@ class Scene:
 def openai_agents(scene):
     from agents import Agent, RunConfig, Runner, function_tool
     from agents.testing import ScriptedModel, assistant_message, function_call
-
     from aontu_guard.openai_agents import guard_tools
 
     steps = [[function_call(name, sent, call_id=f"c{n}")] for n, (name, sent) in enumerate(scene.calls)]
@@ -70,10 +69,9 @@ def openai_agents(scene):
 
 
 def pydantic_ai(scene):
+    from aontu_guard.pydantic_ai import guard_toolset
     from pydantic_ai import Agent, DeferredToolRequests, DeferredToolResults, ModelResponse, TextPart, ToolCallPart
     from pydantic_ai.models.function import FunctionModel
-
-    from aontu_guard.pydantic_ai import guard_toolset
 
     steps = iter([*(ToolCallPart(name, sent) for name, sent in scene.calls), TextPart("done")])
 
@@ -92,14 +90,13 @@ def pydantic_ai(scene):
 
 
 def langchain(scene, is_async=False):
+    from aontu_guard.langchain import GuardMiddleware
     from langchain.agents import create_agent
     from langchain_core.language_models import GenericFakeChatModel
     from langchain_core.messages import AIMessage, ToolMessage
     from langchain_core.utils.function_calling import convert_to_openai_tool
     from langgraph.checkpoint.memory import InMemorySaver
     from langgraph.types import Command
-
-    from aontu_guard.langchain import GuardMiddleware
 
     class Model(GenericFakeChatModel):
         def bind_tools(self, tools, **_):
@@ -127,10 +124,9 @@ def langchain_async(scene):
 
 
 def fastmcp(scene, mode="auto"):
+    from aontu_guard.fastmcp import GuardMiddleware
     from fastmcp import Client, FastMCP
     from fastmcp.client.elicitation import ElicitResult
-
-    from aontu_guard.fastmcp import GuardMiddleware
 
     server = FastMCP(tools=scene.tools())
     server.add_middleware(GuardMiddleware(POLICY, **scene.options))

@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-
 from aontu_guard import Guard, RegistryError, ResultWithheld
 
 REGISTRY = """
@@ -158,5 +157,7 @@ def test_a_broken_registry_or_option_raises():
 
 def test_the_readme(tmp_path):
     readme = (Path(__file__).parents[3] / "README.md").read_text()
-    (tmp_path / "tools.aon").write_text(re.search(r"```aon file=tools.aon\n(.*?)```", readme, re.S)[1])
-    subprocess.run([sys.executable, "-c", re.search(r"```python\n(.*?)```", readme, re.S)[1]], cwd=tmp_path, check=True)
+    (tmp_path / "tools.aon").write_text(re.search(r"```aon file=tools.aon\n(.*?)```", readme, re.DOTALL)[1])
+    subprocess.run(
+        [sys.executable, "-c", re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]], cwd=tmp_path, check=True
+    )
