@@ -39,7 +39,7 @@ block() {
 }
 block 'aon file=tools.aon' >tools.aon
 block ts >readme.mts
-npx --no tsc --strict --module nodenext --target es2022 --types node readme.mts
+node_modules/.bin/tsc --strict --module nodenext --target es2022 --types node readme.mts
 grep -q decide readme.mjs
 node readme.mjs
 
