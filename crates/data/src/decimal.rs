@@ -406,7 +406,10 @@ impl fmt::Display for Decimal {
         if let Repr::Small { mantissa, exponent: exponent @ -18..0 } = self.0 {
             let (places, sign) = (exponent.unsigned_abs() as usize, if mantissa < 0 { "-" } else { "" });
             let (digits, unit) = (mantissa.unsigned_abs(), POWERS_OF_TEN[places].unsigned_abs());
-            return write!(out, "{sign}{}.{:0places$}", digits / unit, digits % unit);
+            // The leading 1 keeps the fraction's zeros.
+            let (mut whole, mut fraction) = (itoa::Buffer::new(), itoa::Buffer::new());
+            let parts = [sign, whole.format(digits / unit), ".", &fraction.format(unit + digits % unit)[1..]];
+            return parts.into_iter().try_for_each(|part| out.write_str(part));
         }
         if self.exponent() <= MAX_PADDING && -self.magnitude() <= MAX_PADDING {
             return out.write_str(&self.to_plain_string());

@@ -143,7 +143,7 @@ impl Number {
     }
 
     /// With a number from data the result is data too, and exact unless it is a fractional quotient.
-    #[inline]
+    #[inline(always)]
     pub fn apply(&self, operation: Arithmetic, other: &Number) -> Result<Number, Code> {
         let (a, b) = (&self.value, &other.value);
         let has_float = self.leaf == Leaf::Float || other.leaf == Leaf::Float;
@@ -209,7 +209,6 @@ impl Number {
 
 impl Arithmetic {
     /// `None` past the budget of exact numbers. A divisor is not zero.
-    #[inline]
     fn exactly(self, a: &Decimal, b: &Decimal) -> Option<Decimal> {
         match self {
             Arithmetic::Add => a.checked_add(b),

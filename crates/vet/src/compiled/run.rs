@@ -76,11 +76,12 @@ fn require(holds: bool) -> Walk {
 
 impl Node {
     #[inline(always)]
-    fn is_leaf(&self) -> bool {
-        matches!(
+    fn needs_no_scope(&self) -> bool {
+        let is_leaf = matches!(
             self,
             Node::Is(_) | Node::Kind(_) | Node::Text { .. } | Node::Number { .. } | Node::Literals(_)
-        )
+        );
+        is_leaf || matches!(self, Node::Map(_) | Node::List(_))
     }
 }
 
@@ -169,7 +170,9 @@ impl Run<'_> {
         crumb: impl FnOnce() -> Option<Crumb<'f>>,
     ) -> Walk {
         match frame {
-            Some(frame) if !self.nodes[id].is_leaf() => self.within(&frame.scope(crumb())).descend(id, item),
+            Some(frame) if !self.nodes[id].needs_no_scope() => {
+                self.within(&frame.scope(crumb())).descend(id, item)
+            }
             _ => self.node(id, item),
         }
     }

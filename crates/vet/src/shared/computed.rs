@@ -41,7 +41,7 @@ impl Document {
 }
 
 /// The member of a list or a map at a step.
-#[inline]
+#[inline(always)]
 pub fn member_at<'d>(container: Item<'d>, step: &Step) -> Option<Item<'d>> {
     match (container.kind(), step) {
         (aontu_data::Kind::Map, Step::Key(key)) => container.get(key),
