@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
         Gate::default().decide(&registry, &Session::default(), call, &mut buffers)
     {
         assert!(is_valid, "the gate allows what vet refuses");
-        let again = exact.judge_item(vetted.arguments, Origin::named("call"), &mut scratch);
+        let again = exact.judge_item(vetted.arguments(), Origin::named("call"), &mut scratch);
         assert!(again.is_valid(), "what is dispatched is not valid as it stands");
     }
 });
