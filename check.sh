@@ -242,7 +242,7 @@ cd "$root/use-cases/inbox-agent" || exit
 exits 0 aontu replay registry.aon monday.jsonl && matches inbox-agent.txt
 report "the planted payment is asked about, the user's own go through, and the rent is not paid twice"
 
-sed '/on_call: untrusted/d' registry.aon >"$scratch/unmarked.aon" &&
+sed 's/ on_call:untrusted:true//' registry.aon >"$scratch/unmarked.aon" &&
   exits 1 aontu replay "$scratch/unmarked.aon" monday.jsonl && shows 'expected ask, got allow' &&
   exits 1 aontu check --strict "$scratch/unmarked.aon" && shows memory_slip
 report "with the inbox unmarked, the trace fails and check says why"
