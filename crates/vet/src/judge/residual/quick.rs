@@ -120,8 +120,16 @@ impl<'q, 'j> Quick<'q, 'j> {
                 _,
                 [list],
             ) => {
-                let mut total = functions::empty_aggregate(function);
+                let (mut total, mut whole) = (functions::empty_aggregate(function), None::<i64>);
                 let done = self.members(list, scope, &mut |_, member| {
+                    // Numbers that were sent add exactly, in any order.
+                    if let (Function::Sum, Passing::Sent(item)) = (function, &member)
+                        && let Some(sum) =
+                            item.as_plain_integer().and_then(|own| own.checked_add(whole.unwrap_or(0)))
+                    {
+                        whole = Some(sum);
+                        return Some(());
+                    }
                     let number = match member {
                         Passing::Sent(item) => short(&item)?,
                         Passing::Number(number) => number,
@@ -137,7 +145,11 @@ impl<'q, 'j> Quick<'q, 'j> {
                 if std::mem::take(&mut self.met_a_long_list) {
                     return short_result(&self.judge.value_of(residual, scope).ok()??);
                 }
-                done.and(total)
+                let total = done.and(total)?;
+                match whole {
+                    Some(whole) => total.apply(Arithmetic::Add, &Number::data(whole.into())).ok(),
+                    None => Some(total),
+                }
             }
             (Operation::Function(function), _, keys) if function.is_input() => {
                 short_result(&self.judge.supplied(function, keys, scope).ok()?)
