@@ -9,6 +9,7 @@ use crate::audit::Record;
 use crate::caller::Caller;
 use crate::memory::{CallKey, Made, Memory, Origin, Recollection, Update};
 use crate::rules::{Fired, Judged};
+use crate::scope::Reach;
 use crate::{
     Approval, Audit, Buckets, Call, Decision, Inputs, Refusal, RefusalCode, Registry, Scratch, Session, Tool,
     Vetted, arguments, fingerprint, quoted, rate, rounding, session,
@@ -85,9 +86,12 @@ impl Gate {
             (Ok(audit_id), Some(question)) => Decision::Ask(Vetted { audit_id, ..vetted }, question),
             (Err(unrecorded), _) => {
                 if may_run {
-                    self.buckets.refund(&rate::Charge { registry, tool: vetted.tool, caller });
                     // If this fails too, the call still counts.
-                    let _ = self.undo(registry, caller, &std::mem::take(&mut sequel.made));
+                    let _ = with(&self.memory, registry, caller, Reach::Decision(call.tool), |memory| {
+                        self.buckets
+                            .refund(&rate::Charge { registry, tool: vetted.tool, caller }, Some(memory));
+                        Ok(memory.undo(&std::mem::take(&mut sequel.made))?)
+                    });
                 }
                 Decision::Refuse(unrecorded)
             }
@@ -101,8 +105,9 @@ impl Gate {
         call: Call<'_>,
         scratch: &mut Scratch,
     ) -> bool {
-        let owners = || caller.owners(registry);
-        let mut memory = self.memory.recollect(registry.memories(), &owners, caller.inputs.now);
+        let (owners, scope) =
+            (|| caller.owners(registry), || Reach::Decision(call.tool).scope(registry, caller));
+        let mut memory = self.memory.recollect(registry.memories(), &owners, &scope, caller.inputs.now);
         let examined = examine(registry, caller, call, scratch, &mut memory, &mut Sequel::default());
         examined.is_ok_and(|examined| examined.question.is_some())
     }
@@ -116,8 +121,9 @@ impl Gate {
         scratch: &'d mut Scratch,
         sequel: &mut Sequel,
     ) -> Result<Examined<'d>, Refusal> {
-        let owners = || caller.owners(registry);
-        let mut memory = self.memory.recollect(registry.memories(), &owners, caller.inputs.now);
+        let (owners, scope) =
+            (|| caller.owners(registry), || Reach::Decision(call.tool).scope(registry, caller));
+        let mut memory = self.memory.recollect(registry.memories(), &owners, &scope, caller.inputs.now);
         let examined = examine(registry, caller, call, scratch, &mut memory, sequel);
         memory.check()?;
         let Ok(Examined { vetted, may_run: true, .. }) = examined else {
@@ -128,8 +134,8 @@ impl Gate {
             return examined;
         };
         let charge = rate::Charge { registry, tool: vetted.tool, caller };
-        self.buckets.spend(&charge)?;
-        memory.commit().inspect_err(|_| self.buckets.refund(&charge))?;
+        self.buckets.spend(&charge, &mut memory)?;
+        memory.commit().inspect_err(|_| self.buckets.refund(&charge, None))?;
         examined
     }
 
@@ -142,7 +148,7 @@ impl Gate {
         call: Call<'_>,
         scratch: &'d mut Scratch,
     ) -> Result<(Vetted<'d>, Made), Refusal> {
-        self.with_memory(registry, caller, |memory| {
+        with(&self.memory, registry, caller, Reach::Result(tool), |memory| {
             let vetted = arguments::complete(registry, tool, &caller.inputs, memory, call, scratch)?;
             if tool.rules.is_empty() || registry.policy().principal.of(caller.inputs.session).is_err() {
                 return Ok((vetted, Made::default()));
@@ -163,7 +169,7 @@ impl Gate {
         seen: Seen<'_>,
     ) -> Result<(), Refusal> {
         let Vetted { tool, arguments, .. } = vetted;
-        let is_withheld = self.with_memory(registry, caller, |memory| {
+        let is_withheld = with(&self.memory, registry, caller, Reach::Result(tool), |memory| {
             let origin: Option<Origin> = match made {
                 Some(made) => memory.confirm(made).map(|()| made.origin())?,
                 None if registry.memories().is_empty() => None,
@@ -199,17 +205,14 @@ impl Gate {
         self.with_memory(registry, caller, |memory| Ok(memory.undo(made)?))
     }
 
-    /// Commits what `change` drafts, unless it fails.
+    /// `with`, for a step that may touch any memory.
     pub(crate) fn with_memory<T>(
         &self,
         registry: &Registry,
         caller: Caller<'_>,
         change: impl FnOnce(&mut Recollection<'_>) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let owners = || caller.owners(registry);
-        let mut memory = self.memory.recollect(registry.memories(), &owners, caller.inputs.now);
-        let answer = change(&mut memory)?;
-        Ok(memory.commit().map(|()| answer)?)
+        with(&self.memory, registry, caller, Reach::Everything, change)
     }
 
     /// Records a refusal that a door made itself, such as of text that is not a call. Answer with the result.
@@ -243,6 +246,20 @@ impl Gate {
             Refusal::new(RefusalCode::InternalError, format!("The audit log cannot be written: {error}."))
         })
     }
+}
+
+/// Commits what `change` drafts, unless it fails.
+pub(crate) fn with<T>(
+    memory: &Memory,
+    registry: &Registry,
+    caller: Caller<'_>,
+    reach: Reach<'_>,
+    change: impl FnOnce(&mut Recollection<'_>) -> Result<T, Refusal>,
+) -> Result<T, Refusal> {
+    let (owners, scope) = (|| caller.owners(registry), || reach.scope(registry, caller));
+    let mut memory = memory.recollect(registry.memories(), &owners, &scope, caller.inputs.now);
+    let answer = change(&mut memory)?;
+    Ok(memory.commit().map(|()| answer)?)
 }
 
 fn examine<'d>(

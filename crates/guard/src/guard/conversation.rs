@@ -368,7 +368,7 @@ impl Conversation {
         }
     }
 
-    fn require_principal(&self, registry: &Registry) -> Result<(), Refusal> {
+    pub(super) fn require_principal(&self, registry: &Registry) -> Result<(), Refusal> {
         registry.policy().principal.of(&self.session).map(drop).map_err(|field| {
             let message =
                 format!("The session has no {}, which says whose conversation this is.", quoted(field));

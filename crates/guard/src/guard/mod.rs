@@ -1,6 +1,7 @@
 //! The owned guard that stands behind every door and binding.
 
 mod conversation;
+mod notes;
 mod overlay;
 mod result;
 mod ruling;
@@ -21,6 +22,7 @@ pub use overlay::Overlay;
 pub use result::ToolResult;
 pub use ruling::{Answer, Ruling};
 
+use crate::store::Store;
 use crate::trace::Recorder;
 use crate::watched::Watched;
 use crate::{Audit, AuditKey, Buckets, Gate, Memory, Refusal, RefusalCode, Registry, Session, Unusable};
@@ -35,11 +37,14 @@ struct Shared {
     /// `None` if the registry takes up no edit.
     files: Option<Mutex<Watched>>,
     gate: Gate,
+    /// `None` if notes are kept with the memory.
+    own_notes: Option<Memory>,
     recorder: Option<Recorder>,
     stay: Stay,
     is_shadow: bool,
     is_remote: bool,
     has_state_folder: bool,
+    has_remote_state: bool,
 }
 
 #[derive(Debug, Default)]
@@ -48,7 +53,9 @@ pub struct Settings {
     /// The folder for memory and rate buckets, which other processes may share. With none they last as long as
     /// the guard does.
     pub state: Option<PathBuf>,
-    /// Keep rate buckets out of the state folder.
+    /// A store that replicas share. It takes the place of the folder, and under `shadow` must be one of its own.
+    pub store: Option<Box<dyn Store>>,
+    /// Keep rate buckets and notes out of the state folder.
     pub own_buckets: bool,
     pub stay: Stay,
     pub audit: Option<Audit>,
@@ -122,7 +129,10 @@ impl Guard {
         }
         let mut gate = Gate { audit: settings.audit, ..Gate::default() };
         let has_state_folder = settings.state.is_some() || settings.stay == Stay::OneCall;
-        if has_state_folder {
+        let has_remote_state = settings.store.is_some();
+        if let Some(store) = settings.store {
+            (gate.buckets, gate.memory) = (Buckets::with_memory(), Memory::on(store));
+        } else if has_state_folder {
             let folder =
                 settings.state.map(|state| if settings.shadow { state.join("shadow") } else { state });
             if !settings.own_buckets {
@@ -135,11 +145,13 @@ impl Guard {
             registry: RwLock::new(Arc::new(registry)),
             files: files.map(Mutex::new),
             gate,
+            own_notes: (settings.own_buckets && !has_remote_state).then(Memory::default),
             recorder: settings.record.map(record).transpose().map_err(OpenError::Record)?,
             stay: settings.stay,
             is_shadow: settings.shadow,
             is_remote: settings.remote,
             has_state_folder,
+            has_remote_state,
         })))
     }
 
@@ -149,11 +161,13 @@ impl Guard {
             registry: RwLock::new(registry),
             files: None,
             gate: Gate { memory: Memory::dropping_nothing(), ..Gate::default() },
+            own_notes: None,
             recorder: None,
             stay: Stay::Open,
             is_shadow: false,
             is_remote: true,
             has_state_folder: false,
+            has_remote_state: false,
         }))
     }
 
@@ -190,10 +204,22 @@ impl Guard {
         self.0.files.is_none()
     }
 
-    /// Whether a decision may have to wait for a file.
+    /// Whether a decision may have to wait for a file or the network.
     #[inline]
     pub fn may_wait(&self) -> bool {
-        self.0.has_state_folder || self.writes_a_log()
+        self.0.has_state_folder || self.0.has_remote_state || self.writes_a_log()
+    }
+
+    /// Whether using memory, rate limits or notes means waiting for the network.
+    #[inline]
+    pub fn has_remote_state(&self) -> bool {
+        self.0.has_remote_state
+    }
+
+    /// Whether deciding, observing or undoing a call of this tool may mean waiting for the network.
+    #[inline]
+    pub fn may_wait_for(&self, tool: &str) -> bool {
+        self.0.has_remote_state && self.registry().tool(tool).is_some_and(crate::scope::needs_state)
     }
 
     #[inline]
@@ -277,14 +303,14 @@ impl std::error::Error for OpenError {}
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::store::{Store, Transaction};
+    use crate::store::{Scope, Transaction};
     use crate::{Approval, ToolResult};
 
     #[derive(Debug)]
     struct Panicking;
 
     impl Store for Panicking {
-        fn begin(&self) -> std::io::Result<Box<dyn Transaction + '_>> {
+        fn begin(&self, _: &dyn Fn() -> Scope) -> std::io::Result<Box<dyn Transaction + '_>> {
             panic!("a fault in the store")
         }
     }
@@ -295,7 +321,7 @@ mod tests {
 tools: marks: on_call: m: true
 tools: reads: returns: recall(m)";
         let mut guard = Guard::from_text(text, Settings::default()).unwrap();
-        Arc::get_mut(&mut guard.0).unwrap().gate.memory = Memory::on(Panicking);
+        Arc::get_mut(&mut guard.0).unwrap().gate.memory = Memory::on(Box::new(Panicking));
         let chat = guard.conversation(Session::default());
         let decide = |tool| chat.decide_json(tool, b"{}", Approval::NotGiven);
         assert_eq!(decide("marks").refusal().unwrap().code, RefusalCode::InternalError);

@@ -10,16 +10,18 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Owners;
-use crate::store::{Address, Changes, Owner, Region, Store, Transaction, damaged};
+use crate::store::{Address, Changes, Claim, Owner, Region, Scope, Store, Transaction, damaged};
 
-/// The regions of a conversation that are not the registry's. Those have hashes for names.
+/// The regions that are not the registry's. Those have hashes for names.
 const LIFE: u64 = 0;
 pub const AWAITED: u64 = 1;
 pub const WORDS: u64 = 2;
 pub const PAGES: u64 = 3;
+pub const NOTES: u64 = 4;
+pub const NOTE_QUEUE: u64 = 5;
+pub const BUCKET: u64 = 6;
 /// Each dropped conversation, and when it was last used.
 const DROPPED: Region = Region { owner: 0, name: 1 };
-const SAMPLES: u128 = 3;
 /// The time of last use is written only this often.
 const HOUR: u64 = 3_600_000_000_000;
 
@@ -31,7 +33,8 @@ pub struct Draft<'s> {
     has_order: bool,
     /// Worked out when first needed, as most calls need no memory.
     owners: LazyCell<Owners, &'s dyn Fn() -> Owners>,
-    /// In nanoseconds of Unix time, as all times here are.
+    scope: &'s dyn Fn() -> Scope,
+    /// In nanoseconds of Unix time, as all times here are. The first read sets it to the store's, if that has a clock.
     pub now: u64,
     idle: u64,
     /// The conversation's, once it has been looked up, and whether it is stored.
@@ -46,9 +49,15 @@ struct Life {
 }
 
 impl<'s> Draft<'s> {
-    pub fn new(store: &'s dyn Store, owners: &'s dyn Fn() -> Owners, now: u64, idle: u64) -> Draft<'s> {
+    pub fn new(
+        store: &'s dyn Store,
+        owners: &'s dyn Fn() -> Owners,
+        scope: &'s dyn Fn() -> Scope,
+        now: u64,
+        idle: u64,
+    ) -> Draft<'s> {
         let (changes, owners) = (Changes::default(), LazyCell::new(owners));
-        Draft { store, transaction: None, changes, has_order: false, owners, now, idle, life: None }
+        Draft { store, transaction: None, changes, has_order: false, owners, scope, now, idle, life: None }
     }
 
     pub fn owners(&self) -> Owners {
@@ -56,8 +65,20 @@ impl<'s> Draft<'s> {
     }
 
     fn transaction(&mut self) -> io::Result<&mut (dyn Transaction + 's)> {
-        let transaction = self.transaction.take().map_or_else(|| self.store.begin(), Ok)?;
+        let transaction = self.transaction.take().map_or_else(|| self.begin(), Ok)?;
         Ok(&mut **self.transaction.insert(transaction))
+    }
+
+    fn begin(&mut self) -> io::Result<Box<dyn Transaction + 's>> {
+        let transaction = self.store.begin(self.scope)?;
+        self.now = transaction.now().unwrap_or(self.now);
+        Ok(transaction)
+    }
+
+    /// `now`, before anything has been read.
+    pub fn time(&mut self) -> io::Result<u64> {
+        self.transaction()?;
+        Ok(self.now)
     }
 
     pub fn order(&mut self) -> io::Result<u64> {
@@ -133,21 +154,35 @@ impl<'s> Draft<'s> {
         if !self.has_order && self.changes.records.is_empty() {
             return Ok(());
         }
-        self.transaction.take().map_or_else(|| self.store.begin(), Ok)?.commit(self.changes)
+        self.transaction.take().map_or_else(|| self.begin(), Ok)?.commit(self.changes)
     }
 
     fn drop_idle(&mut self) -> io::Result<()> {
-        for sample in 0..SAMPLES {
-            let seed = self.owners.conversation.wrapping_add(sample * (u128::MAX / SAMPLES));
-            if let Some(other) = self.transaction()?.sample(seed)?
-                && let Some(Life { used_at, .. }) = self.get(&life_of(other))?
-                && self.now.saturating_sub(used_at) > self.idle.saturating_add(HOUR)
+        let seeds = [0, 1, 2].map(|third| self.owners.conversation.wrapping_add(third * (u128::MAX / 3)));
+        for other in self.transaction()?.sample(&seeds)? {
+            if self.idle_since(other)?.is_some()
+                && self.transaction()?.try_claim(other)?
+                && let Some(used_at) = self.idle_since(other)?
             {
                 self.changes.cleared.push(other);
                 self.put(mark_of(other), &used_at.saturating_add(HOUR))?;
             }
         }
         Ok(())
+    }
+
+    /// When it was last used, if it is a conversation and that was too long ago.
+    fn idle_since(&mut self, owner: Owner) -> io::Result<Option<u64>> {
+        let used_at = self.get::<Life>(&life_of(owner))?.map(|life| life.used_at);
+        Ok(used_at.filter(|at| self.now.saturating_sub(*at) > self.idle.saturating_add(HOUR)))
+    }
+}
+
+impl Owners {
+    pub fn claim_conversation(self, scope: &mut Scope) {
+        // Even a read may note that it was used.
+        scope.claims.push(Claim { owner: self.conversation, is_shared: false });
+        scope.addresses.extend([life_of(self.conversation), mark_of(self.conversation)]);
     }
 }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::cell::{Cell, Stamp, Value};
 use super::draft::Draft;
-use super::{Declared, Keep, Made, Per, Update, nanoseconds};
+use super::{Declared, Keep, Made, Owners, Per, Update, nanoseconds};
 use crate::store::{Address, Region, damaged};
 
 const MOST_CELLS: u64 = 250_000;
@@ -52,12 +52,12 @@ struct Queued {
 
 impl<'k, 's> Kept<'k, 's> {
     pub fn open(draft: &'k mut Draft<'s>, declared: &Declared) -> io::Result<Kept<'k, 's>> {
+        let now = draft.time()?;
         let (cells, lost_at) = match declared.per {
             Per::Conversation => draft.of_conversation(declared.key)?,
-            Per::Principal => (Region { owner: draft.owners().principal, name: declared.key }, None),
-            Per::Everyone => (Region { owner: draft.owners().everyone, name: declared.key }, None),
+            Per::Principal | Per::Everyone => (declared.cells(draft.owners()), None),
         };
-        let since = declared.within.map_or(0, |window| draft.now.saturating_sub(nanoseconds(window)));
+        let since = declared.within.map_or(0, |window| now.saturating_sub(nanoseconds(window)));
         let (has_window, is_lost) = (declared.within.is_some(), lost_at.is_some_and(|at| at >= since));
         Ok(Kept { draft, cells, keep: declared.keep, has_window, since, is_lost })
     }
@@ -215,6 +215,21 @@ impl<'k, 's> Kept<'k, 's> {
             head.first += 1;
         }
         Ok(head.first > first)
+    }
+}
+
+impl Declared {
+    fn cells(&self, owners: Owners) -> Region {
+        Region { owner: owners.of(self.per), name: self.key }
+    }
+
+    /// Those that can hold anything.
+    pub(crate) fn regions(&self, owners: Owners) -> impl Iterator<Item = Region> {
+        let cells = self.cells(owners);
+        let head = head_of(cells).region;
+        [(self.keep != Keep::Total).then_some(cells), (self.keep != Keep::Flag).then_some(head)]
+            .into_iter()
+            .flatten()
     }
 }
 

@@ -9,12 +9,14 @@
 //! | `cell` | the versions of one flag, member or entry |
 //! | `kept` | sets, tables and totals, and their windows |
 //! | `awaited` | calls whose results another process will see |
+//! | `notes` | short records that lapse |
 //! | `said`, `words` | the user's text |
 
 mod awaited;
 mod cell;
 mod draft;
 mod kept;
+pub(crate) mod notes;
 mod said;
 #[cfg(test)]
 mod tests;
@@ -31,8 +33,10 @@ pub(crate) use awaited::CallKey;
 use cell::{Stamp, Value};
 use draft::Draft;
 use kept::Kept;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
-use crate::store::{Address, FileStore, LocalStore, Owner, Region, Store};
+use crate::store::{Address, FileStore, LocalStore, Owner, Region, Scope, Store};
 
 /// An entry of the registry's `memory`. A memory is named by its place in the list of them.
 #[derive(Clone, Debug)]
@@ -132,6 +136,21 @@ impl Declared {
     }
 }
 
+impl Owners {
+    pub fn of(self, per: Per) -> Owner {
+        match per {
+            Per::Conversation => self.conversation,
+            Per::Principal => self.principal,
+            Per::Everyone => self.everyone,
+        }
+    }
+}
+
+/// Where a store that keeps rate limits too has the bucket with this key.
+pub(crate) fn bucket_at(key: u128) -> Address {
+    Region { owner: key, name: draft::BUCKET }.at(&[])
+}
+
 impl Keep {
     pub const ALL: [Keep; 4] = [Keep::Flag, Keep::Set, Keep::Table, Keep::Total];
 
@@ -171,14 +190,14 @@ impl Update {
 
 impl Default for Memory {
     fn default() -> Memory {
-        Memory::on(LocalStore::default())
+        Memory::on(Box::new(LocalStore::default()))
     }
 }
 
 impl Memory {
     /// Shared with every process that names this folder. With none, a call that needs memory is refused.
     pub fn in_folder(folder: Option<PathBuf>) -> Memory {
-        Memory::on(FileStore::in_folder(folder))
+        Memory::on(Box::new(FileStore::in_folder(folder)))
     }
 
     /// For a replay, whose clock may leap.
@@ -186,18 +205,19 @@ impl Memory {
         Memory { idle: Duration::MAX, ..Memory::default() }
     }
 
-    pub(crate) fn on(store: impl Store + 'static) -> Memory {
-        Memory { store: Box::new(store), idle: Duration::from_hours(30 * 24) }
+    pub(crate) fn on(store: Box<dyn Store>) -> Memory {
+        Memory { store, idle: Duration::from_hours(30 * 24) }
     }
 
     pub(crate) fn recollect<'r>(
         &'r self,
         declared: &'r [Declared],
         owners: &'r dyn Fn() -> Owners,
+        scope: &'r dyn Fn() -> Scope,
         now: SystemTime,
     ) -> Recollection<'r> {
         let now = nanoseconds(now.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default());
-        let draft = Draft::new(&*self.store, owners, now, nanoseconds(self.idle));
+        let draft = Draft::new(&*self.store, owners, scope, now, nanoseconds(self.idle));
         Recollection { declared, draft: RefCell::new(draft), failure: RefCell::default() }
     }
 }
@@ -295,7 +315,7 @@ impl<'r> Recollection<'r> {
         for (memory, update) in updates {
             let Some(declared) = self.declared.get(*memory) else { continue };
             let Origin { earliest, latest } = origin.map_or_else(|| draft.order().map(Origin::at), Ok)?;
-            let stamp = Stamp { order: 2 * earliest + 1, at: draft.now, is_asked: false, is_final: true };
+            let stamp = Stamp { order: 2 * earliest + 1, at: draft.time()?, is_asked: false, is_final: true };
             let mut kept = Kept::open(draft, declared)?;
             kept.update(update, stamp, &mut Made::default())?;
             if latest != earliest && declared.keep != Keep::Total {
@@ -329,6 +349,29 @@ impl<'r> Recollection<'r> {
 
     pub(crate) fn hear(&mut self, text: &str) -> io::Result<()> {
         said::hear(self.draft.get_mut(), text)
+    }
+
+    /// The answer is false if there is no room.
+    pub(crate) fn put_note(&mut self, key: u128, text: &str, lifetime: Duration) -> io::Result<bool> {
+        notes::put(self.draft.get_mut(), key, text, nanoseconds(lifetime))
+    }
+
+    pub(crate) fn note(&mut self, key: u128) -> io::Result<Option<String>> {
+        notes::get(self.draft.get_mut(), key)
+    }
+
+    pub(crate) fn take_note(&mut self, key: u128) -> io::Result<Option<String>> {
+        notes::take(self.draft.get_mut(), key)
+    }
+
+    /// With the time, in seconds.
+    pub(crate) fn bucket<B: DeserializeOwned>(&mut self, key: u128) -> io::Result<(Option<B>, f64)> {
+        let draft = self.draft.get_mut();
+        Ok((draft.get(&bucket_at(key))?, Duration::from_nanos(draft.now).as_secs_f64()))
+    }
+
+    pub(crate) fn put_bucket(&mut self, key: u128, bucket: &impl Serialize) -> io::Result<()> {
+        self.draft.get_mut().put(bucket_at(key), bucket).map(drop)
     }
 
     /// The conversation starts anew. The answer says whether anything had been kept of it.

@@ -25,8 +25,12 @@ fn with<T>(
     step: impl FnOnce(&mut Recollection<'_>) -> T,
 ) -> T {
     let owners = || owners(conversation);
-    let mut recollection =
-        memory.recollect(all, &owners, SystemTime::UNIX_EPOCH + Duration::from_secs(seconds));
+    let mut recollection = memory.recollect(
+        all,
+        &owners,
+        &Scope::default,
+        SystemTime::UNIX_EPOCH + Duration::from_secs(seconds),
+    );
     let answer = step(&mut recollection);
     recollection.commit().unwrap();
     answer

@@ -1,4 +1,5 @@
-//! Token buckets, in memory for a door that stays up and in a file for one that starts for each call.
+//! Token buckets, in the process for a door that stays up, in a file for one that starts for each call, and beside
+//! the memory for replicas.
 
 mod file;
 
@@ -7,7 +8,11 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Instant, SystemTime};
 
+use serde::{Deserialize, Serialize};
+
 use crate::caller::Caller;
+use crate::memory::{Recollection, bucket_at};
+use crate::store::{Claim, Scope};
 use crate::{RateLimit, Refusal, RefusalCode, Registry, Tool, fingerprint, quoted, session};
 
 /// The default keeps them in memory.
@@ -22,6 +27,8 @@ enum Store {
     },
     /// `None` when there is no folder to keep the file in.
     File(Option<PathBuf>),
+    /// Each is a record of the memory's store, and changes in the decision's own transaction.
+    WithMemory,
 }
 
 /// One token from the bucket of a namespace, a tool and a principal, if the tool has a rate limit.
@@ -41,7 +48,7 @@ struct Table {
     swept: usize,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct Bucket {
     tokens: f64,
     at: f64,
@@ -64,10 +71,14 @@ impl Buckets {
         Buckets(Store::File(folder))
     }
 
-    pub(crate) fn spend(&self, charge: &Charge<'_>) -> Result<(), Refusal> {
+    pub(crate) fn with_memory() -> Buckets {
+        Buckets(Store::WithMemory)
+    }
+
+    pub(crate) fn spend(&self, charge: &Charge<'_>, memory: &mut Recollection<'_>) -> Result<(), Refusal> {
         let Some(limit) = charge.tool.rate_limit else { return Ok(()) };
         let (tool, is_stored) = (&charge.tool.name, matches!(self.0, Store::File(_)));
-        let spent = self.change(charge, |table, key, now| {
+        let spent = self.change(charge, Some(memory), |table, key, now| {
             if is_stored
                 && !table.buckets.contains_key(&key)
                 && let Some(bucket) = table.buckets.remove(&charge.first_key())
@@ -86,12 +97,13 @@ impl Buckets {
         })
     }
 
-    /// Gives back the token of a call that was then refused. If that fails, the token stays spent.
-    pub(crate) fn refund(&self, charge: &Charge<'_>) {
+    /// Gives back the token of a call that was then refused. If that fails, the token stays spent. There is no
+    /// `memory` when its commit has failed, and with it whatever it had spent.
+    pub(crate) fn refund(&self, charge: &Charge<'_>, memory: Option<&mut Recollection<'_>>) {
         if charge.tool.rate_limit.is_none() {
             return;
         }
-        let _ = self.change(charge, |table, key, _| {
+        let _ = self.change(charge, memory, |table, key, _| {
             table.buckets.entry(key).and_modify(|bucket| bucket.tokens += 1.0);
         });
     }
@@ -100,6 +112,7 @@ impl Buckets {
     fn change<T>(
         &self,
         charge: &Charge<'_>,
+        memory: Option<&mut Recollection<'_>>,
         change: impl FnOnce(&mut Table, u128, f64) -> T,
     ) -> Result<T, String> {
         let key = charge.key().ok_or("the session has no principal")?;
@@ -116,11 +129,27 @@ impl Buckets {
             Store::File(Some(folder)) => file::update(folder, |table, now| change(table, key, now))
                 .map_err(|error| format!("{}: {error}", folder.display())),
             Store::File(None) => Err("there is no state folder; name one with --state".into()),
+            Store::WithMemory => {
+                let memory = memory.ok_or("its transaction has ended")?;
+                let (bucket, now) = memory.bucket(key).map_err(|error| error.to_string())?;
+                let buckets = bucket.into_iter().map(|bucket| (key, bucket)).collect();
+                let mut table = Table { buckets, ..Table::default() };
+                let answer = change(&mut table, key, now);
+                let kept = table.buckets.get(&key).map_or(Ok(()), |bucket| memory.put_bucket(key, bucket));
+                kept.map(|()| answer).map_err(|error| error.to_string())
+            }
         }
     }
 }
 
 impl Charge<'_> {
+    pub fn claim(&self, scope: &mut Scope) {
+        if let Some(key) = self.tool.rate_limit.and_then(|_| self.key()) {
+            scope.claims.push(Claim { owner: key, is_shared: false });
+            scope.addresses.push(bucket_at(key));
+        }
+    }
+
     fn key(&self) -> Option<u128> {
         let principal = self.registry.policy().principal.of(self.caller.inputs.session).ok()?;
         let of_tool = || fingerprint("tool", &[self.registry.namespace(), &self.tool.name]);

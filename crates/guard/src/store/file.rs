@@ -15,7 +15,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use serde::{Deserialize, Serialize};
 
 use super::blocks::{Blocks, Pointer};
-use super::{Address, Changes, Owner, Region, Store, Transaction, damaged};
+use super::{Address, Changes, Owner, Region, Scope, Store, Transaction, damaged};
 use crate::state;
 
 const NAME: &str = "memory";
@@ -71,7 +71,7 @@ impl FileStore {
 }
 
 impl Store for FileStore {
-    fn begin(&self) -> io::Result<Box<dyn Transaction + '_>> {
+    fn begin(&self, _: &dyn Fn() -> Scope) -> io::Result<Box<dyn Transaction + '_>> {
         let no_folder = || io::Error::other("there is no state folder; name one with --state");
         let folder = self.folder.as_ref().ok_or_else(no_folder)?;
         let _turn = self.turn.lock().unwrap_or_else(PoisonError::into_inner);
@@ -109,10 +109,14 @@ impl Transaction for Trie<'_> {
         Ok(found)
     }
 
-    fn sample(&mut self, seed: u128) -> io::Result<Option<Owner>> {
-        let Some(root) = &mut self.root else { return Ok(None) };
-        let (path, _) = root.nearest(&path_of(&Region { owner: seed, name: 0 }.at(&[])), &self.blocks)?;
-        Ok(path.first_chunk().copied().map(Owner::from_be_bytes))
+    fn sample(&mut self, seeds: &[u128]) -> io::Result<Vec<Owner>> {
+        let Some(root) = &mut self.root else { return Ok(Vec::new()) };
+        let near = |seed: &u128| {
+            let (path, _) =
+                root.nearest(&path_of(&Region { owner: *seed, name: 0 }.at(&[])), &self.blocks)?;
+            path.first_chunk().copied().map(Owner::from_be_bytes).ok_or_else(damaged)
+        };
+        seeds.iter().map(near).collect()
     }
 
     fn commit(mut self: Box<Self>, changes: Changes) -> io::Result<()> {

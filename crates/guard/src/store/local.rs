@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use smallvec::SmallVec;
 
-use super::{Address, Changes, Owner, Region, Store, Transaction};
+use super::{Address, Changes, Owner, Region, Scope, Store, Transaction};
 
 type Records = HashMap<SmallVec<[u8; 32]>, Vec<u8>, foldhash::fast::RandomState>;
 
@@ -20,7 +20,7 @@ struct Contents {
 }
 
 impl Store for LocalStore {
-    fn begin(&self) -> io::Result<Box<dyn Transaction + '_>> {
+    fn begin(&self, _: &dyn Fn() -> Scope) -> io::Result<Box<dyn Transaction + '_>> {
         // A panic while deciding has changed nothing.
         Ok(Box::new(self.0.lock().unwrap_or_else(PoisonError::into_inner)))
     }
@@ -40,8 +40,9 @@ impl Transaction for MutexGuard<'_, Contents> {
         Ok(records.map(|(key, record)| (key.to_vec(), record.clone())).collect())
     }
 
-    fn sample(&mut self, seed: u128) -> io::Result<Option<Owner>> {
-        Ok(self.regions.range((seed, 0)..).chain(&self.regions).next().map(|((owner, _), _)| *owner))
+    fn sample(&mut self, seeds: &[u128]) -> io::Result<Vec<Owner>> {
+        let from = |seed: &u128| self.regions.range((*seed, 0)..).chain(&self.regions).next();
+        Ok(seeds.iter().filter_map(from).map(|((owner, _), _)| *owner).collect())
     }
 
     fn commit(mut self: Box<Self>, changes: Changes) -> io::Result<()> {

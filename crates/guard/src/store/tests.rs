@@ -28,11 +28,11 @@ fn change(rng: &mut Rng, store: &dyn Store, model: &mut Model) {
             None => model.remove(&(owner, name, key)),
         };
     }
-    store.begin().unwrap().commit(changes).unwrap();
+    store.begin(&Scope::default).unwrap().commit(changes).unwrap();
 }
 
 fn contents(store: &dyn Store) -> io::Result<Model> {
-    let (mut transaction, mut all) = (store.begin()?, Model::new());
+    let (mut transaction, mut all) = (store.begin(&Scope::default)?, Model::new());
     for (owner, name) in OWNERS.into_iter().flat_map(|owner| NAMES.map(|name| (owner, name))) {
         let region = Region { owner, name };
         assert_eq!(transaction.get(&region.at(b"absent"))?, None);
@@ -54,7 +54,7 @@ fn both_stores_agree_with_a_map_and_the_file_reuses_its_room() {
     for store in [&LocalStore::default() as &dyn Store, &in_folder(folder.path())] {
         let (mut rng, mut model) = (Rng::with_seed(1), Model::new());
         for commits in 0..600 {
-            assert_eq!(store.begin().unwrap().order(), commits + 1);
+            assert_eq!(store.begin(&Scope::default).unwrap().order(), commits + 1);
             change(&mut rng, store, &mut model);
             assert_eq!(contents(store).unwrap(), model);
         }

@@ -4,6 +4,7 @@ mod decisions;
 mod envelopes;
 mod generators;
 mod misreading;
+mod notes;
 mod plain;
 mod principal;
 mod reference;
