@@ -40,10 +40,10 @@ struct Sample {
 pub fn measure(bench: &Bench) -> Outcome {
     let (server, address) = Server::start(bench)?;
     let post = |route: &str, body: &str| {
-        let head = "HTTP/1.1\r\nhost: bench\r\nauthorization: Bearer session-sofia\r\ncontent-type: application/json";
+        let head = "HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer session-sofia\r\ncontent-type: application/json";
         format!("POST /db/support/{route} {head}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
     };
-    let health = "GET /health HTTP/1.1\r\nhost: bench\r\n\r\n".to_owned();
+    let health = "GET /health HTTP/1.1\r\nhost: localhost\r\n\r\n".to_owned();
     let read = post("query/openOrders", r#"{"args":{}}"#);
     let write = post("execute/requestRefund", r#"{"args":{"orderId":1,"reason":"Arrived damaged"}}"#);
     let load = |name, request: &String, expected, connections, requests| Load {

@@ -3,7 +3,6 @@
 //! A [`Service`] puts each call to the gate and hands what is allowed to `db`. `net` is its door for HTTP
 //! and WebSocket, and `stdio` its door for MCP. `codegen` describes it to TypeScript.
 
-mod auth;
 mod codegen;
 mod db;
 mod declare;
@@ -14,12 +13,12 @@ mod stdio;
 mod values;
 
 use std::fmt;
-use std::io::{self, Write};
+use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use auth::{Authentication, Expected};
+use aontu_net::log;
 pub use codegen::{Generated, generate};
-pub use net::{Network, serve_network};
+pub use net::serve_network;
 pub use service::Backing;
 pub use stdio::serve_stdio;
 
@@ -59,11 +58,6 @@ impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Fault {
         Fault::new(error.to_string())
     }
-}
-
-/// One line on standard error. A log that cannot be written stops nothing.
-fn log(message: fmt::Arguments<'_>) {
-    let _ = io::stderr().write_all(format!("aontu: {message}\n").as_bytes());
 }
 
 /// No lock here guards a value that a panic could leave half changed.

@@ -19,10 +19,10 @@ pub struct Refusal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Code {
     Gate(RefusalCode),
-    Unauthorized,
+    /// The listener's code and status.
+    Denied(&'static str, u16),
     SqlNotAccepted,
     NotFound,
-    PayloadTooLarge,
     RegistryMismatch,
     TooManySubscriptions,
     PreconditionFailed,
@@ -45,10 +45,9 @@ impl Code {
     fn row(self) -> (&'static str, u16) {
         match self {
             Code::Gate(code) => (code.name(), code.http_status()),
-            Code::Unauthorized => ("UNAUTHORIZED", 401),
+            Code::Denied(name, status) => (name, status),
             Code::SqlNotAccepted => ("SQL_NOT_ACCEPTED", 403),
             Code::NotFound => ("NOT_FOUND", 404),
-            Code::PayloadTooLarge => ("PAYLOAD_TOO_LARGE", 413),
             Code::RegistryMismatch => ("REGISTRY_MISMATCH", 409),
             Code::TooManySubscriptions => ("TOO_MANY_SUBSCRIPTIONS", 429),
             Code::PreconditionFailed => ("PRECONDITION_FAILED", 409),

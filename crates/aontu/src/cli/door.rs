@@ -77,6 +77,7 @@ impl Door {
             record: self.record.clone(),
             shadow: self.shadow,
             remote: false,
+            store: None,
         };
         let has_no_folder = settings.state.is_none();
         let guard = Guard::open(a_file(&self.registry, "registry")?, settings)?;

@@ -5,6 +5,8 @@ mod door;
 mod drift;
 mod hosts;
 mod importing;
+#[cfg(any(feature = "mcp", feature = "serve"))]
+mod listen;
 mod reply;
 mod server_tools;
 mod starter;

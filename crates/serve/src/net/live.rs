@@ -5,10 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aontu_guard::RefusalCode;
+use aontu_net::LARGE;
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::{Instant, sleep_until};
 
-use super::Peer;
+use super::{Worker, judge};
 use crate::db::{Call, Kind};
 use crate::refusal::{Answer, Code, Refusal};
 
@@ -35,11 +36,16 @@ struct Subscription {
 
 impl Subscriptions {
     /// The first rows.
-    pub async fn add(&mut self, peer: &Peer, id: &str, call: Arc<Call>) -> Answer {
-        let place = self.take_place(peer, id, &call).map_err(|refusal| call.leave.never_ran(refusal))?;
+    pub async fn add(&mut self, worker: &Worker, id: &str, call: Arc<Call>) -> Answer {
+        let place = match self.take_place(worker, id, &call) {
+            Ok(place) => place,
+            Err(refusal) => {
+                return judge(may_wait(worker, &call), move || Err(call.leave.never_ran(refusal))).await;
+            }
+        };
         // Watching starts first, so that no commit falls between the rows and the watch.
-        self.commits.get_or_insert_with(|| peer.server.service.database.commits());
-        let rows = peer.lane.submit(call.clone()).answer().await?;
+        self.commits.get_or_insert_with(|| worker.server.service.database.commits());
+        let rows = worker.lane.submit(call.clone()).answer().await?;
         self.open.push(Subscription {
             id: id.into(),
             call,
@@ -49,7 +55,7 @@ impl Subscriptions {
         Ok(rows)
     }
 
-    fn take_place(&self, peer: &Peer, id: &str, call: &Call) -> Result<OwnedSemaphorePermit, Refusal> {
+    fn take_place(&self, worker: &Worker, id: &str, call: &Call) -> Result<OwnedSemaphorePermit, Refusal> {
         if self.open.iter().any(|subscription| subscription.id == id) {
             return Err(Refusal::new(Code::Gate(RefusalCode::InvalidRequest), "A subscription has this id."));
         }
@@ -58,7 +64,7 @@ impl Subscriptions {
                 format!("A socket holds at most {MOST_PER_SOCKET} subscriptions. Unsubscribe from one.");
             return Err(Refusal::new(Code::TooManySubscriptions, message));
         }
-        peer.server.subscriptions.take(id.len() + call.bytes()).ok_or(Refusal::overloaded(Kind::Read))
+        worker.server.subscriptions.take(id.len() + call.bytes()).ok_or(Refusal::overloaded(Kind::Read))
     }
 
     pub fn remove(&mut self, id: &str) {
@@ -89,16 +95,17 @@ impl Subscriptions {
     }
 
     /// Runs one stale subscription. If there is news, its id and its rows, or the refusal that has ended it.
-    pub async fn refresh(&mut self, peer: &Peer) -> Option<(String, Answer)> {
+    pub async fn refresh(&mut self, worker: &Worker) -> Option<(String, Answer)> {
         self.due = self.due.checked_sub(1)?;
         let subscription = self.open.get_mut(self.due)?;
-        let rows = match peer.lane.submit(subscription.call.clone()).answer().await {
+        let rows = match worker.lane.submit(subscription.call.clone()).answer().await {
             Ok(rows) => {
                 let hash = blake3::hash(rows.as_bytes());
                 if std::mem::replace(&mut subscription.sent, hash) == hash {
                     return None;
                 }
-                subscription.call.leave.renew(rows)
+                let call = subscription.call.clone();
+                judge(rows.len() >= LARGE || may_wait(worker, &call), move || call.leave.renew(rows)).await
             }
             failed => failed,
         };
@@ -111,4 +118,8 @@ impl Subscriptions {
             Err(refusal) => Some((self.open.remove(self.due).id, Err(refusal))),
         }
     }
+}
+
+fn may_wait(worker: &Worker, call: &Call) -> bool {
+    worker.server.service.guard.may_wait_for(&call.operation.declared.name)
 }

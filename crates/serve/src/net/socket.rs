@@ -2,35 +2,48 @@
 //! nobody else and piles up nothing.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use aontu_data::Item;
 use aontu_guard::{Conversation, RefusalCode};
-use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
-use futures_util::StreamExt;
+use aontu_net::hyper::upgrade::{OnUpgrade, Upgraded};
+use aontu_net::{Bytes, Caller, Connection, Denied, EXPIRED, Gone, LARGE, PATIENCE};
 use futures_util::future::BoxFuture;
-use futures_util::stream::{FuturesOrdered, FuturesUnordered};
+use futures_util::stream::FuturesOrdered;
+use futures_util::{SinkExt, StreamExt};
+use hyper_util::rt::TokioIo;
+use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::protocol::frame::Frame;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::live::Subscriptions;
-use super::{PATIENCE, Peer, http};
-use crate::auth::{Caller, EXPIRED};
+use super::{Worker, http, judge};
 use crate::db::{Call, Kind};
 use crate::refusal::{Answer, Code, Refusal};
-use crate::service::{self, Request};
+use crate::service::{self, Request, Service};
 
 /// Calls that one socket may have open. A read's answer can be large, and a write's cannot.
 const OPEN_READS: usize = 8;
 const OPEN_WRITES: usize = 128;
 const LONGEST_ID: usize = 1024;
-const UNAUTHORIZED: u16 = 4401;
+const UNAUTHORIZED: CloseCode = CloseCode::Library(4401);
+/// The socket copies what it is given and keeps the room, so a long message goes in fragments of this size.
+const FRAGMENT: usize = 64 << 10;
+
+type WebSocket = WebSocketStream<TokioIo<Upgraded>>;
 
 struct Exchange<'c> {
-    peer: &'c Peer,
+    worker: &'c Worker,
+    connection: &'c Arc<Connection>,
     caller: Arc<Caller>,
     conversation: Conversation,
     socket: &'c mut WebSocket,
-    reads: FuturesUnordered<BoxFuture<'static, String>>,
+    /// Each is a task, so that its answer counts against the backlog even while this one cannot send.
+    reads: JoinSet<Bytes>,
     writes: FuturesOrdered<BoxFuture<'static, String>>,
     subscriptions: Subscriptions,
 }
@@ -41,86 +54,109 @@ enum Order {
     Unsubscribe,
 }
 
-/// The peer has gone, or takes nothing.
-struct Gone;
+/// What a frame calls itself and its operation.
+struct Label {
+    /// As JSON.
+    id: String,
+    name: String,
+}
 
 /// A caller that is refused gets its handshake and then a close code, because a browser shows no status.
 pub async fn converse(
-    peer: Arc<Peer>,
-    mut socket: WebSocket,
-    caller: Result<(Arc<Caller>, Conversation), Refusal>,
+    worker: Worker,
+    connection: Arc<Connection>,
+    upgrade: OnUpgrade,
+    caller: Result<(Arc<Caller>, Conversation), Denied>,
 ) {
+    let Ok(upgraded) = upgrade.await else { return };
+    let limit = Some(if caller.is_ok() { connection.max_body() } else { 128 });
+    let config = WebSocketConfig::default().read_buffer_size(4 << 10).write_buffer_size(0);
+    let config = config.max_message_size(limit).max_frame_size(limit);
+    let mut socket = WebSocket::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
     let (code, reason) = match caller {
-        Err(refusal) => (UNAUTHORIZED, refusal.message),
+        // A close frame has room for 123 bytes.
+        Err(denied) => (UNAUTHORIZED, denied.message[..denied.message.floor_char_boundary(123)].into()),
         Ok((caller, conversation)) => {
             let (reads, writes, subscriptions) = Default::default();
-            let (peer, socket) = (&*peer, &mut socket);
-            match (Exchange { peer, caller, conversation, socket, reads, writes, subscriptions }).run().await
-            {
-                Ok((code, reason)) => (code, reason.into()),
-                Err(Gone) => return,
+            let (worker, connection, socket) = (&worker, &connection, &mut socket);
+            let exchange =
+                Exchange { worker, connection, caller, conversation, socket, reads, writes, subscriptions };
+            tokio::select! {
+                biased;
+                ended = exchange.run() => match ended {
+                    Ok((code, reason)) => (code, reason.into()),
+                    Err(Gone) => return,
+                },
+                () = connection.evicted() => return,
             }
         }
     };
     // Closing with frames unread would reset the connection, and could lose answers on their way out.
     let farewell = async {
-        let _ = socket.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await;
-        while let Some(Ok(_)) = socket.recv().await {}
+        let _ = socket.send(Message::Close(Some(CloseFrame { code, reason }))).await;
+        while let Some(Ok(_)) = socket.next().await {}
     };
     let _ = timeout(Duration::from_secs(2), farewell).await;
 }
 
 impl Exchange<'_> {
     /// Ends with the close code and its reason, once every call that was taken has been answered.
-    async fn run(mut self) -> Result<(u16, &'static str), Gone> {
-        let mut stopping = self.peer.server.stopping.subscribe();
-        let mut stopped = std::pin::pin!(async { drop(stopping.wait_for(|stopping| *stopping).await) });
+    async fn run(mut self) -> Result<(CloseCode, &'static str), Gone> {
+        let stopping = self.connection.stopping();
+        let mut stopped = std::pin::pin!(stopping.wait());
         let mut expiry = std::pin::pin!(sleep(self.caller.time_left().unwrap_or(Duration::MAX)));
         let close = loop {
             let has_room = self.reads.len() < OPEN_READS && self.writes.len() < OPEN_WRITES;
             tokio::select! {
-                () = &mut stopped => break (close_code::AWAY, "The server is stopping."),
+                () = &mut stopped => break (CloseCode::Away, "The server is stopping."),
                 () = &mut expiry => break (UNAUTHORIZED, EXPIRED),
                 Some(frame) = self.writes.next() => self.send(frame).await?,
-                Some(frame) = self.reads.next() => self.send(frame).await?,
-                () = self.subscriptions.stale() => match self.subscriptions.refresh(self.peer).await {
+                Some(frame) = self.reads.join_next() => self.send_held(frame.map_err(|_| Gone)?).await?,
+                () = self.subscriptions.stale() => match self.subscriptions.refresh(self.worker).await {
                     _ if self.caller.has_expired() => break (UNAUTHORIZED, EXPIRED),
                     Some((id, rows)) => self.send(rows_frame("live", &id, rows)).await?,
                     None => {}
                 },
-                message = self.socket.recv(), if has_room => match message.ok_or(Gone)? {
+                message = self.socket.next(), if has_room => match message.ok_or(Gone)? {
                     _ if self.caller.has_expired() => break (UNAUTHORIZED, EXPIRED),
-                    Ok(message @ (Message::Text(_) | Message::Binary(_))) => self.take(&message.into_data()).await?,
-                    Ok(Message::Ping(_) | Message::Pong(_) | Message::Close(_)) => {}
-                    Err(error) if is_too_large(&error) => break (close_code::SIZE, "The message is over the limit."),
-                    Err(_) => break (close_code::PROTOCOL, "The frame is malformed."),
+                    Ok(message @ (Message::Text(_) | Message::Binary(_))) => self.take(message.into_data()).await?,
+                    Ok(Message::Ping(_) | Message::Pong(_) | Message::Close(_) | Message::Frame(_)) => {}
+                    Err(Error::Capacity(_)) => break (CloseCode::Size, "The message is over the limit."),
+                    Err(_) => break (CloseCode::Protocol, "The frame is malformed."),
                 },
             }
         };
         self.finish_writes().await?;
-        while let Some(frame) = self.reads.next().await {
-            self.send(frame).await?;
+        while let Some(frame) = self.reads.join_next().await {
+            self.send_held(frame.map_err(|_| Gone)?).await?;
         }
         Ok(close)
     }
 
-    async fn take(&mut self, frame: &[u8]) -> Result<(), Gone> {
-        // As JSON.
-        let mut id = String::from(r#""""#);
-        let order = self
-            .peer
-            .server
-            .service
-            .with_object(self.sender(None), frame, None, |frame| self.order(frame, &mut id));
+    async fn take(&mut self, frame: Bytes) -> Result<(), Gone> {
+        let (server, conversation, came) =
+            (self.worker.server.clone(), self.conversation.clone(), Instant::now());
+        let judged = judge(frame.len() >= LARGE || server.service.guard.has_remote_state(), move || {
+            let mut label = Label { id: r#""""#.into(), name: String::new() };
+            let sender = service::Caller { conversation: &conversation, call_id: None };
+            let read = |frame: Item<'_>| order(&server.service, &conversation, frame, &mut label);
+            Ok((server.service.with_object(sender, &frame, None, read), label))
+        });
+        let (order, Label { id, name }) = judged.await.map_err(|_| Gone)?;
+        let server = self.worker.server.clone();
         let frame = match order {
-            Err(refusal) => error_frame(&id, &refusal),
+            Err(ref refusal) => {
+                server.count(&name, &order, came);
+                error_frame(&id, refusal)
+            }
             Ok(Order::Unsubscribe) => {
                 self.subscriptions.remove(&id);
                 format!(r#"{{"type":"unsubscribed","id":{id}}}"#)
             }
             Ok(Order::Subscribe(call)) => {
                 self.finish_writes().await?;
-                let rows = self.subscriptions.add(self.peer, &id, call).await;
+                let rows = self.subscriptions.add(self.worker, &id, call).await;
+                server.count(&name, &rows, came);
                 rows_frame("subscribed", &id, rows)
             }
             Ok(Order::Run(call)) => {
@@ -128,53 +164,21 @@ impl Exchange<'_> {
                 if kind == Kind::Read {
                     self.finish_writes().await?;
                 }
-                let pending = self.peer.lane.submit(call);
-                let frame = Box::pin(async move { result_frame(&id, pending.answer().await) });
+                let pending = self.worker.lane.submit(call);
+                let frame = async move {
+                    let answer = pending.answer().await;
+                    server.count(&name, &answer, came);
+                    result_frame(&id, answer)
+                };
+                let connection = self.connection.clone();
                 match kind {
-                    Kind::Read => self.reads.push(frame),
-                    Kind::Write => self.writes.push_back(frame),
+                    Kind::Read => drop(self.reads.spawn(async move { connection.hold(frame.await.into()) })),
+                    Kind::Write => self.writes.push_back(Box::pin(frame)),
                 }
                 return Ok(());
             }
         };
         self.send(frame).await
-    }
-
-    fn sender<'s>(&'s self, call_id: Option<&'s str>) -> service::Caller<'s> {
-        service::Caller { conversation: &self.conversation, call_id }
-    }
-
-    fn order(&self, frame: Item<'_>, id: &mut String) -> Result<Order, Refusal> {
-        let service = &self.peer.server.service;
-        let text = |key| frame.get(key).and_then(|value| value.as_str());
-        let sender = self.sender(text("id"));
-        let invalid =
-            |message| service.refuse_for(sender, text("name"), RefusalCode::InvalidRequest, message);
-        let given = text("id").filter(|id| id.len() <= LONGEST_ID);
-        let given = given.ok_or_else(|| invalid("A frame needs an id, which is a short string."))?;
-        id.clear();
-        aontu_data::write_json_string(id, given);
-        let admit = |kind| {
-            let name = frame.get("name").ok_or_else(Refusal::sql_not_accepted)?;
-            let name = name.as_str().ok_or_else(|| invalid("An operation's name is a string."))?;
-            http::check_concern(frame, kind).map_err(invalid)?;
-            service.admit(sender, Request { name, kind: Some(kind), arguments: frame.get("args") })
-        };
-        match text("type") {
-            Some("query") => admit(Kind::Read).map(Order::Run),
-            Some("execute") => admit(Kind::Write).map(Order::Run),
-            Some("subscribe") => match frame.get("registryDigest") {
-                Some(digest) if digest.as_str() != Some(&service.digest) => {
-                    let message =
-                        format!("The server's registry is {}. Generate the client again.", service.digest);
-                    Err(Refusal::new(Code::RegistryMismatch, message))
-                }
-                _ => admit(Kind::Read).map(Order::Subscribe),
-            },
-            Some("unsubscribe") => Ok(Order::Unsubscribe),
-            Some("transaction" | "batch" | "load") => Err(Refusal::sql_not_accepted()),
-            _ => Err(invalid("A frame's type is query, execute, subscribe or unsubscribe.")),
-        }
     }
 
     /// A read sees every write that this socket sent before it.
@@ -185,14 +189,56 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    async fn send(&mut self, frame: String) -> Result<(), Gone> {
-        timeout(PATIENCE, self.socket.send(Message::text(frame))).await.ok().and_then(Result::ok).ok_or(Gone)
+    async fn send(&mut self, text: String) -> Result<(), Gone> {
+        self.send_held(self.connection.hold(text.into())).await
+    }
+
+    async fn send_held(&mut self, mut text: Bytes) -> Result<(), Gone> {
+        let mut kind = Data::Text;
+        while !text.is_empty() {
+            let fragment = text.split_to(text.len().min(FRAGMENT));
+            let frame = Message::Frame(Frame::message(fragment, OpCode::Data(kind), text.is_empty()));
+            timeout(PATIENCE, self.socket.send(frame)).await.ok().and_then(Result::ok).ok_or(Gone)?;
+            kind = Data::Continue;
+        }
+        Ok(())
     }
 }
 
-fn is_too_large(error: &axum::Error) -> bool {
-    let cause = std::error::Error::source(error).and_then(|cause| cause.downcast_ref());
-    matches!(cause, Some(tungstenite::Error::Capacity(_)))
+fn order(
+    service: &Service,
+    conversation: &Conversation,
+    frame: Item<'_>,
+    label: &mut Label,
+) -> Result<Order, Refusal> {
+    let text = |key| frame.get(key).and_then(|value| value.as_str());
+    let sender = service::Caller { conversation, call_id: text("id") };
+    let invalid = |message| service.refuse_for(sender, text("name"), RefusalCode::InvalidRequest, message);
+    let given = text("id").filter(|id| id.len() <= LONGEST_ID);
+    let given = given.ok_or_else(|| invalid("A frame needs an id, which is a short string."))?;
+    *label = Label { id: String::new(), name: text("name").unwrap_or_default().into() };
+    aontu_data::write_json_string(&mut label.id, given);
+    let admit = |kind| {
+        let name = frame.get("name").ok_or_else(Refusal::sql_not_accepted)?;
+        let name = name.as_str().ok_or_else(|| invalid("An operation's name is a string."))?;
+        http::check_concern(frame, kind).map_err(invalid)?;
+        service.admit(sender, Request { name, kind: Some(kind), arguments: frame.get("args") })
+    };
+    match text("type") {
+        Some("query") => admit(Kind::Read).map(Order::Run),
+        Some("execute") => admit(Kind::Write).map(Order::Run),
+        Some("subscribe") => match frame.get("registryDigest") {
+            Some(digest) if digest.as_str() != Some(&service.digest) => {
+                let message =
+                    format!("The server's registry is {}. Generate the client again.", service.digest);
+                Err(Refusal::new(Code::RegistryMismatch, message))
+            }
+            _ => admit(Kind::Read).map(Order::Subscribe),
+        },
+        Some("unsubscribe") => Ok(Order::Unsubscribe),
+        Some("transaction" | "batch" | "load") => Err(Refusal::sql_not_accepted()),
+        _ => Err(invalid("A frame's type is query, execute, subscribe or unsubscribe.")),
+    }
 }
 
 fn result_frame(id: &str, answer: Answer) -> String {

@@ -69,7 +69,7 @@ impl Http {
             format!("authorization: Bearer {}\r\n", self.token)
         };
         let request = format!(
-            "{method} {path} HTTP/1.1\r\nhost: test\r\n{token}content-length: {}\r\n\r\n{body}",
+            "{method} {path} HTTP/1.1\r\nhost: localhost\r\n{token}content-length: {}\r\n\r\n{body}",
             body.len()
         );
         self.stream.get_mut().write_all(request.as_bytes())
