@@ -4,6 +4,8 @@ mod authentication;
 mod client;
 mod codegen;
 mod http;
+mod keys;
+mod listener;
 mod live;
 mod memory;
 mod socket;
@@ -52,14 +54,22 @@ impl Server {
     }
 
     fn start_bare(folder: &Folder, flags: &[&str]) -> Server {
-        let arguments =
-            [&["serve", "registry.aon", "--db", "shop.db", "--listen", "127.0.0.1:0"], flags].concat();
-        let mut child = folder.command(&arguments).spawn().unwrap();
+        Server::spawn(Server::command(folder, flags))
+    }
+
+    fn command(folder: &Folder, flags: &[&str]) -> Command {
+        folder.command(
+            &[&["serve", "registry.aon", "--db", "shop.db", "--listen", "127.0.0.1:0"], flags].concat(),
+        )
+    }
+
+    fn spawn(mut command: Command) -> Server {
+        let mut child = command.spawn().unwrap();
         let (mut log, mut said) = (BufReader::new(child.stderr.take().unwrap()), String::new());
-        while !said.contains("http://") {
+        while !said.contains("://") {
             assert_ne!(log.read_line(&mut said).unwrap(), 0, "it did not start: {said}");
         }
-        Server { child, log, address: said.split_once("http://").unwrap().1.trim().parse().unwrap() }
+        Server { child, log, address: said.split_once("://").unwrap().1.trim().parse().unwrap() }
     }
 
     fn terminate(&self) {

@@ -2,7 +2,7 @@ use super::{Server, database, shop};
 use crate::support::{Folder, Run};
 
 /// Were the server to start, this would never return; so its address is one that is taken.
-fn refused(folder: &Folder, flags: &[&str]) -> Run {
+pub fn refused(folder: &Folder, flags: &[&str]) -> Run {
     let taken = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = taken.local_addr().unwrap().to_string();
     folder.run(&[&["serve", "registry.aon", "--listen", &address], flags].concat())
