@@ -72,18 +72,30 @@ pub(crate) fn is_loopback(host: &str) -> bool {
 /// with them a second C library, which works only if it is the very version that was linked.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 async fn look_up(host: &str) -> io::Result<Vec<IpAddr>> {
-    use hickory_resolver::Resolver;
-    use hickory_resolver::config::{LookupIpStrategy, ResolverConfig};
-    use hickory_resolver::net::runtime::TokioRuntimeProvider;
+    use hickory_resolver::config::LookupIpStrategy;
+    use hickory_resolver::proto::op::Query;
+    use hickory_resolver::proto::rr::{Name, RecordType};
+    use hickory_resolver::{Hosts, Resolver};
 
+    // Containers are often named with an underscore.
+    let name = Name::from_str_relaxed(host).map_err(io::Error::other)?;
+    // The resolver would still ask DNS for the kind of address that the file lacks, and wait for it.
+    let hosts = Hosts::from_system().unwrap_or_default();
+    let listed = [RecordType::A, RecordType::AAAA]
+        .map(|kind| hosts.lookup_static_host(&Query::query(name.clone(), kind)));
+    if listed.iter().any(Option::is_some) {
+        let records = listed.iter().flatten().flat_map(|lookup| lookup.answers());
+        return Ok(records.filter_map(|record| record.data.ip_addr()).collect());
+    }
     // A resolver for each look-up sees edits of the system's files, and belongs to no runtime.
-    let no_servers = || ResolverConfig::from_parts(None, Vec::new(), Vec::new());
-    let mut builder = Resolver::builder_tokio()
-        .unwrap_or_else(|_| Resolver::builder_with_config(no_servers(), TokioRuntimeProvider::default()));
+    let mut builder = Resolver::builder_tokio().map_err(io::Error::other)?;
     builder.options_mut().ip_strategy = LookupIpStrategy::Ipv4AndIpv6;
     let resolver = builder.build().map_err(io::Error::other)?;
-    let found = resolver.lookup_ip(host).await.map_err(io::Error::other)?;
-    Ok(found.iter().collect())
+    match resolver.lookup_ip(name).await {
+        Ok(found) => Ok(found.iter().collect()),
+        Err(error) if error.is_no_records_found() => Ok(Vec::new()),
+        Err(error) => Err(io::Error::other(error)),
+    }
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
