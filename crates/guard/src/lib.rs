@@ -53,7 +53,8 @@ pub use memory::Memory;
 pub use principal::{Principal, PrincipalFields};
 pub use rate::Buckets;
 pub use registry::{
-    IdentityArgument, Policy, RateLimit, Reading, Registry, SideEffect, Spot, Stance, Tool, brief, walk,
+    IdentityArgument, Offer, Offers, Policy, RateLimit, Reading, Registry, SideEffect, Spot, Stance, Tool,
+    brief, walk,
 };
 pub use session::{Session, SessionError};
 pub use trace::{Expectation, Replay, Replayed, TraceError};

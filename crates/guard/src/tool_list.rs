@@ -87,6 +87,12 @@ impl Registry {
             .entry(target)
     }
 
+    /// The tool's entry in MCP's list, as JSON. It is written once.
+    pub fn mcp_entry<'t>(&self, tool: &'t Tool) -> Result<&'t str, &'t str> {
+        let listed = tool.listed.get_or_init(|| Ok(self.tool_entry(tool, Target::MCP)?.json.to_string()));
+        listed.as_deref().map_err(String::as_str)
+    }
+
     /// The schema that a model is told of: that of the arguments, with each rule that reads the call unsettled.
     pub(crate) fn offered<'t>(&self, tool: &'t Tool) -> Result<&'t Arc<Value>, String> {
         let offered = tool.offered.get_or_init(|| {

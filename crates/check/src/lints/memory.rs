@@ -19,8 +19,9 @@ impl Lints<'_> {
             policy.tools.iter().flat_map(section).for_each(|updating| is_written[updating.memory] = true);
             is_written
         };
-        let (on_call, on_result) =
+        let (mut on_call, on_result) =
             (written(|tool| &tool.rules.on_call), written(|tool| &tool.rules.on_result));
+        policy.offers.rules.on_call.iter().for_each(|updating| on_call[updating.memory] = true);
         for tool in &policy.tools {
             let path = Path::from_iter(["tools", &tool.name].map(Step::from));
             for read in tool.rules.reads.iter().filter(|read| !on_call[read.memory]) {

@@ -28,6 +28,7 @@ pub struct Conversation {
     cwd: Option<Arc<str>>,
     /// The clock of a trace that is being replayed.
     time: Option<SystemTime>,
+    is_remote: bool,
 }
 
 thread_local! {
@@ -62,6 +63,7 @@ fn with_arguments<T>(call: Call<'_>, json: &[u8], step: impl FnOnce(Result<Call<
 impl Conversation {
     pub(super) fn new(guard: Guard, session: Arc<Session>, id: Option<&str>) -> Conversation {
         Conversation {
+            is_remote: guard.0.is_remote,
             guard,
             session,
             id: id.filter(|id| !id.is_empty()).map(Arc::from),
@@ -74,6 +76,12 @@ impl Conversation {
     #[must_use]
     pub fn in_folder(self, cwd: &str) -> Conversation {
         Conversation { cwd: Some(cwd.into()), ..self }
+    }
+
+    /// For tools that do not share this file system, so that no symbolic link is followed for them.
+    #[must_use]
+    pub fn remote(self) -> Conversation {
+        Conversation { is_remote: true, ..self }
     }
 
     pub(crate) fn at(self, time: SystemTime) -> Conversation {
@@ -231,16 +239,16 @@ impl Conversation {
         audit.receipt(&ruling.registry, self.caller(), ruling)
     }
 
-    fn gate(&self) -> &Gate {
+    pub(super) fn gate(&self) -> &Gate {
         &self.guard.0.gate
     }
 
-    fn caller(&self) -> Caller<'_> {
+    pub(super) fn caller(&self) -> Caller<'_> {
         let inputs = Inputs {
             session: &self.session,
             now: self.time.unwrap_or_else(SystemTime::now),
             cwd: self.cwd.as_deref().or(self.session.cwd()),
-            follows_links: !self.guard.0.is_remote,
+            follows_links: !self.is_remote,
         };
         Caller {
             inputs,
@@ -262,7 +270,7 @@ impl Conversation {
             session: self.session.item(),
             now: self.time.map(crate::inputs::unix_seconds),
             cwd: self.cwd.as_deref(),
-            follows_links: !self.guard.0.is_remote,
+            follows_links: !self.is_remote,
             ..aontu_vet::Inputs::NONE
         };
         let is_admitted =

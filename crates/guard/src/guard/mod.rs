@@ -2,6 +2,7 @@
 
 mod conversation;
 mod notes;
+mod offers;
 mod overlay;
 mod result;
 mod ruling;

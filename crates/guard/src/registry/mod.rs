@@ -6,6 +6,7 @@ mod fields;
 mod loose;
 mod memory;
 mod names;
+mod offers;
 mod read;
 mod rules;
 mod spelling;
@@ -17,6 +18,7 @@ use std::time::Duration;
 
 use aontu_eval::{Algorithm, Error, Failure, Loader, Model, MustMessage, Source, Text, Value};
 pub use loose::brief;
+pub use offers::{Offer, Offers};
 pub use walk::{Spot, Stance, walk};
 
 use crate::PrincipalFields;
@@ -46,6 +48,7 @@ pub struct Policy {
     pub memories: Vec<Declared>,
     /// In code-point order of their names.
     pub tools: Vec<Tool>,
+    pub offers: Offers,
     positions: foldhash::HashMap<Text, usize>,
 }
 
@@ -79,8 +82,11 @@ pub struct Tool {
     pub site: aontu_eval::Site,
     /// `guard.<name>` exists.
     pub is_guarded: bool,
+    /// It has `mcp_headers`.
+    pub has_headers: bool,
     pub(crate) checkers: OnceLock<Option<Box<Checkers>>>,
     pub(crate) offered: OnceLock<Result<Arc<Value>, String>>,
+    pub(crate) listed: OnceLock<Result<String, String>>,
     pub(crate) bucket_key: OnceLock<u128>,
 }
 

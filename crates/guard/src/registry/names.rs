@@ -29,7 +29,7 @@ const LISTED_FIELDS: [&str; 4] = ["execution", "mcp_headers", "output_schema", "
 const RESTRICTIONS: [&str; 6] =
     ["allowed_roles", "from_identity", "on_call", "on_result", "rate_limit", "requires_approval"];
 const SECTIONS: [&str; 3] = ["argschemas", "tools", "guard"];
-const SETTINGS: [&str; 3] = ["memory", "namespace", "principal"];
+const SETTINGS: [&str; 4] = ["memory", "namespace", "on_read", "principal"];
 /// A key that starts with this is the author's own, wherever it stands.
 const OWN: &str = "x_";
 /// What people write to withdraw a tool.
@@ -80,7 +80,9 @@ impl Mistakes {
     }
 
     pub(super) fn keys_of_the_root(&mut self, root: &At<'_>, top: &Map, schemas: &Map) {
-        let is_other = |field: &&Field| !SECTIONS.contains(&&*field.key) && !field.key.starts_with(OWN);
+        let is_other = |field: &&Field| {
+            !SECTIONS.contains(&&*field.key) && field.key != "on_read" && !field.key.starts_with(OWN)
+        };
         for field in top.fields.iter().filter(is_other) {
             let (key, inner) = (field.key.as_str(), fields(&field.value));
             // `RateLimit` and `Tool` may well be types, and `descriptions` a table.

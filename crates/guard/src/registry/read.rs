@@ -14,7 +14,7 @@ use aontu_eval::{
 use super::dead::DeadRules;
 use super::fields::{At, Read, is_unset};
 use super::rules::{self, Reader};
-use super::{IdentityArgument, Policy, RateLimit, Reading, SideEffect, Tool, loose, memory, walk};
+use super::{IdentityArgument, Offers, Policy, RateLimit, Reading, SideEffect, Tool, loose, memory, walk};
 use crate::memory::Declared;
 use crate::rules::Rules;
 use crate::{PrincipalFields, quoted};
@@ -92,7 +92,8 @@ fn policy(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<Policy>
         }
     };
     let positions = tools.iter().map(|tool| tool.name.clone()).zip(0..).collect();
-    Ok(Policy { database, namespace, principal, memories, tools, positions })
+    let offers = Offers::read(model, root, top, &memories, mistakes);
+    Ok(Policy { database, namespace, principal, memories, tools, offers, positions })
 }
 
 fn sorted(mut names: Vec<Text>) -> Vec<Text> {
@@ -163,8 +164,10 @@ fn tool(
         arguments: schema.value.clone(),
         site: schema.site,
         is_guarded,
+        has_headers: field("mcp_headers").is_some(),
         checkers: OnceLock::new(),
         offered: OnceLock::new(),
+        listed: OnceLock::new(),
         bucket_key: OnceLock::new(),
     }
 }

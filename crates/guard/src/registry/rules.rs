@@ -18,7 +18,7 @@ const RULE_FIELDS: [&str; 6] = ["require", "of", "if", "otherwise", "if_unknown"
 
 /// Where an expression stands, which decides the inputs that it may read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Position {
+pub(super) enum Position {
     Schema,
     Condition,
     Switch,
@@ -34,7 +34,7 @@ pub(super) struct Reader<'r> {
 }
 
 /// Whether an optional field only says that there may be such a thing. Any other is enforced as it stands.
-fn is_blank(field: &Field) -> bool {
+pub(super) fn is_blank(field: &Field) -> bool {
     let Value { shape, limits, checks, .. } = &*field.value;
     field.optional && matches!(shape, Shape::Absent | Shape::Kind(_)) && limits.is_none() && checks.is_empty()
 }
@@ -196,7 +196,7 @@ impl Reader<'_> {
         Ok(())
     }
 
-    fn updates(&mut self, at: &At<'_>, section: Option<&Field>, position: Position) -> Vec<Updating> {
+    pub fn updates(&mut self, at: &At<'_>, section: Option<&Field>, position: Position) -> Vec<Updating> {
         let Some(section) = section else { return Vec::new() };
         let at = at.child(&section.key, &section.value);
         let fields = self.mistakes.note(at.map()).into_iter().flat_map(|map| map.fields.iter());
@@ -280,7 +280,7 @@ impl Reader<'_> {
         Ok(clause)
     }
 
-    fn clause(&mut self, parent: &At<'_>, field: &Field, position: Position) -> Read<Clause> {
+    pub fn clause(&mut self, parent: &At<'_>, field: &Field, position: Position) -> Read<Clause> {
         let at = parent.child(&field.key, &field.value);
         let clause = Clause::new(self.model, at.path(), &field.value)?;
         if let Some(conflict) = clause.schema().root.first_conflict() {
