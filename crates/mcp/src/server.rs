@@ -5,9 +5,9 @@ use std::io::{self, Read, Write};
 use aontu_data::{Format, Item, Kind, Tape};
 use serde_json::json;
 
-use crate::lines::{Line, Lines};
-use crate::proxy::salvage::Salvaged;
-use crate::rpc::{self, Fault, Message, Request};
+use crate::wire::lines::{Line, Lines};
+use crate::wire::rpc::{self, Fault, Message, Request};
+use crate::wire::salvage::Salvaged;
 
 /// The tools never change while the server runs, so a client may keep their list this long.
 const LIST_LIFETIME_MS: u32 = 3_600_000;
@@ -66,7 +66,7 @@ fn answer(tools: &mut impl Tools, message: Item<'_>) -> Option<String> {
     match Message::of(message) {
         Message::Request(request @ Request { id: Some(id), .. }) => {
             Some(match result(tools, message, request) {
-                Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{},"result":{result}}}"#, id.raw()),
+                Ok(result) => rpc::response(id.raw(), &result),
                 Err(fault) => fault.response(id.raw()),
             })
         }
@@ -81,16 +81,13 @@ fn answer(tools: &mut impl Tools, message: Item<'_>) -> Option<String> {
 /// The server keeps no session, so it serves every version at once and needs no handshake.
 fn result<T: Tools>(tools: &mut T, message: Item<'_>, request: Request<'_>) -> Result<String, Fault> {
     if let Some(version) = request.version().filter(|version| !rpc::VERSIONS.contains(version)) {
-        let data = Some(json!({ "supported": rpc::VERSIONS, "requested": version }));
-        return Err(Fault { data, ..Fault::new(rpc::UNSUPPORTED_VERSION, "unsupported protocol version") });
+        return Err(Fault::unsupported(version));
     }
     let is_stateless = request.version() == Some(rpc::STATELESS) || request.method == "server/discover";
     let server = || json!({ "name": "aontu", "version": env!("CARGO_PKG_VERSION") });
     let mut result = match request.method {
         "initialize" => {
-            let asked = request.param("protocolVersion").and_then(|version| version.as_str());
-            let version = asked.filter(|asked| rpc::VERSIONS.contains(asked) && *asked != rpc::STATELESS);
-            let version = version.unwrap_or(rpc::LAST_WITH_HANDSHAKE);
+            let version = rpc::negotiated(request);
             json!({ "protocolVersion": version, "capabilities": { "tools": {} }, "serverInfo": server(), "instructions": T::INSTRUCTIONS })
         }
         "server/discover" => {
@@ -106,7 +103,7 @@ fn result<T: Tools>(tools: &mut T, message: Item<'_>, request: Request<'_>) -> R
             };
             json!({ "content": [{ "type": "text", "text": text }], "isError": is_error })
         }
-        other => return Err(Fault::new(rpc::METHOD_NOT_FOUND, format!("there is no method {other:?}"))),
+        other => return Err(Fault::no_method(other)),
     };
     if is_stateless {
         result["resultType"] = json!("complete");

@@ -123,6 +123,11 @@ impl From<OpenError> for Reply {
 }
 
 impl SessionFlag {
+    #[cfg(feature = "mcp")]
+    pub fn is_given(&self) -> bool {
+        self.session.is_some()
+    }
+
     pub fn read(&self) -> Result<Session, Reply> {
         let Some(path) = &self.session else { return Ok(Session::default()) };
         let json = aontu_files::read(a_file(path, "session")?, SESSION_LIMIT)?;

@@ -8,7 +8,8 @@ mod importing;
 #[cfg(any(feature = "mcp", feature = "serve"))]
 mod listen;
 mod reply;
-mod server_tools;
+#[cfg(feature = "mcp")]
+mod servers;
 mod starter;
 mod tally;
 mod verbs;

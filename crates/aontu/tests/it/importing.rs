@@ -47,7 +47,9 @@ fn every_page_of_a_server_is_imported() {
 #[test]
 fn a_server_with_no_handshake_is_asked_in_its_own_way() {
     let refusal = r#"{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":"no"}}"#;
-    let (run, heard) = import_from(&[None, Some(refusal), None, Some(&page(2, "only", ""))]);
+    let found = r#"{"jsonrpc":"2.0","id":2,"result":{"supportedVersions":["2026-07-28"]}}"#;
+    let (run, heard) =
+        import_from(&[None, Some(refusal), None, Some(found), None, Some(&page(3, "only", ""))]);
     assert!(run.exit == 0 && heard.contains("2026-07-28"), "{run:?} {heard}");
 }
 

@@ -9,6 +9,8 @@ mod command_line;
 mod docs;
 mod doors;
 mod fmt;
+#[cfg(all(unix, feature = "mcp"))]
+mod gateway;
 mod help;
 mod importing;
 #[cfg(feature = "lsp")]

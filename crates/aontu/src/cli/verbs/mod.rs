@@ -12,6 +12,8 @@ mod eval;
 mod explain;
 mod fmt;
 mod forget;
+#[cfg(feature = "mcp")]
+mod gateway;
 mod guard;
 mod hash;
 mod help;
@@ -58,6 +60,8 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<hook::Hook>(),
     #[cfg(feature = "mcp")]
     Entry::of::<proxy::Proxy>(),
+    #[cfg(feature = "mcp")]
+    Entry::of::<gateway::Gateway>(),
     Entry::of::<replay::Replay>(),
     Entry::of::<forget::Forget>(),
     Entry::of::<model_get::Get>(),

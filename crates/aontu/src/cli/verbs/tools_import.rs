@@ -1,6 +1,5 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use aontu_eval::Source;
 use aontu_guard::Registry;
@@ -9,7 +8,7 @@ use aontu_jsonschema::{Objects, import_tools};
 use crate::cli::documents::keep;
 use crate::cli::importing::Input;
 use crate::cli::reply::{Outcome, Reply, exit};
-use crate::cli::{Verb, drift, server_tools};
+use crate::cli::{Verb, drift};
 
 #[derive(clap::Args)]
 pub struct Import {
@@ -28,6 +27,9 @@ pub struct Import {
     /// How long the server may take over each answer
     #[arg(long, value_name = "SECONDS", default_value_t = 60, conflicts_with = "file")]
     timeout: u32,
+    /// MCP servers to ask for their tools, in the file that `gateway` takes
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["file", "command"])]
+    servers: Option<PathBuf>,
     /// A stdio MCP server to start and ask for its tools
     #[arg(last = true)]
     command: Vec<OsString>,
@@ -35,9 +37,10 @@ pub struct Import {
 
 impl Verb for Import {
     const NAME: &str = "tools import";
-    const ABOUT: &str = "Print a registry for the tools in a list, or for those of an MCP server";
+    const ABOUT: &str = "Print a registry for the tools in a list, or for those of MCP servers";
     const EXAMPLES: &str = "aontu tools import tools.json > imported.aon\n\
                             aontu tools import -- ./notes-server --stdio > imported.aon\n\
+                            aontu tools import --servers servers.json > imported.aon\n\
                             aontu tools import --update imported.aon -- ./notes-server --stdio";
 
     fn run(self) -> Outcome {
@@ -64,16 +67,29 @@ impl Verb for Import {
 
 impl Import {
     fn input(&self) -> Result<Input, Reply> {
-        match (&self.file, self.command.split_first()) {
-            (Some(file), _) => Input::file(file),
-            (None, Some((program, arguments))) => {
-                let list = server_tools::list(program, arguments, Duration::from_secs(self.timeout.into()));
-                list.map(Input::json).map_err(|message| Reply::complain(exit::ERROR, message))
-            }
-            (None, None) => {
-                Err(Reply::usage("name a file, - for standard input, or a server's command after --"))
-            }
+        match &self.file {
+            Some(file) => Input::file(file),
+            None if self.servers.is_none() && self.command.is_empty() => Err(Reply::usage(
+                "name a file, - for standard input, --servers, or a server's command after --",
+            )),
+            None => self.ask_servers(),
         }
+    }
+
+    #[cfg(feature = "mcp")]
+    fn ask_servers(&self) -> Result<Input, Reply> {
+        use crate::cli::servers;
+        let servers = match servers::of_command(&self.command) {
+            Some(one) => one,
+            None => servers::of_file(self.servers.as_deref().unwrap_or(Path::new("")))?,
+        };
+        let list = aontu_mcp::list_tools(&servers, std::time::Duration::from_secs(self.timeout.into()));
+        list.map(Input::json).map_err(|message| Reply::complain(exit::ERROR, message))
+    }
+
+    #[cfg(not(feature = "mcp"))]
+    fn ask_servers(&self) -> Result<Input, Reply> {
+        Err(Reply::usage("asking a server needs a build with the feature `mcp`"))
     }
 
     fn compare(&self, file: &Path, old: &Registry, text: &str) -> Outcome {

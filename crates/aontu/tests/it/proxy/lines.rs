@@ -8,7 +8,7 @@ use crate::support::Folder;
 
 const MARK: &str = r#"{"jsonrpc":"2.0","method":"mark"}"#;
 
-fn between(options: &[&str], test: impl FnOnce(&mut End, &mut End, &Folder)) {
+pub(super) fn between(options: &[&str], test: impl FnOnce(&mut End, &mut End, &Folder)) {
     let folder = folder();
     let (mut proxy, input, output) = start(&folder, options);
     test(&mut End::client_of(&mut proxy), &mut End::new(input, output), &folder);
@@ -16,12 +16,12 @@ fn between(options: &[&str], test: impl FnOnce(&mut End, &mut End, &Folder)) {
 }
 
 /// Order is kept, so a mark that arrives next shows that nothing came before it.
-fn nothing_passed(from: &mut End, to: &End) {
+pub(super) fn nothing_passed(from: &mut End, to: &End) {
     from.send(MARK);
     assert_eq!(to.line(), MARK);
 }
 
-fn stateless(mut message: Json, more: Json) -> Json {
+pub(super) fn stateless(mut message: Json, more: Json) -> Json {
     message["params"]["_meta"] = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
@@ -94,7 +94,7 @@ fn a_line_that_a_server_could_read_another_way_is_not_forwarded() {
 }
 
 #[test]
-fn a_page_keeps_its_cursor_and_is_filtered_even_when_it_comes_late() {
+fn a_page_keeps_its_cursor_and_one_that_comes_late_is_dropped() {
     between(&["r.aon"], |client, server, _| {
         client.send(json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"}));
         assert_eq!(
@@ -109,9 +109,15 @@ fn a_page_keeps_its_cursor_and_is_filtered_even_when_it_comes_late() {
         let page =
             json!({"tools": [{"name": "secret"}], "nextCursor": "", "ttlMs": 5, "cacheScope": "public"});
         server.send(json!({"jsonrpc": "2.0", "id": 1, "result": page}));
+        nothing_passed(server, client);
+
+        client.send(stateless(json!({"jsonrpc": "2.0", "id": 2, "method": "tools/list"}), json!({})));
+        server.line();
+        server.send(json!({"jsonrpc": "2.0", "id": 2, "result": page}));
+        let page = &client.next()["result"];
         assert_eq!(
-            client.next()["result"],
-            json!({"tools": [], "nextCursor": "", "ttlMs": 5, "cacheScope": "private"})
+            ["tools", "nextCursor", "ttlMs", "cacheScope"].map(|key| page[key].clone()),
+            [json!([]), json!(""), json!(0), json!("private")]
         );
     });
 }

@@ -4,6 +4,7 @@ mod lines;
 mod process;
 mod real;
 mod results;
+mod words;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -48,6 +49,11 @@ fn folder() -> Folder {
 
 /// The proxy, and the server's input and output.
 fn start(folder: &Folder, options: &[&str]) -> (Child, File, File) {
+    let proxy = spawn(folder, options);
+    (proxy, File::open(folder.path("to-server")).unwrap(), File::create(folder.path("from-server")).unwrap())
+}
+
+fn spawn(folder: &Folder, options: &[&str]) -> Child {
     assert!(
         Command::new("mkfifo")
             .args(["to-server", "from-server"].map(|name| folder.path(name)))
@@ -55,10 +61,13 @@ fn start(folder: &Folder, options: &[&str]) -> (Child, File, File) {
             .unwrap()
             .success()
     );
-    let arguments = [&["proxy", "--session", "s.json"], options, &["--", "sh", "-c", BRIDGE]].concat();
-    let proxy =
-        folder.command(&arguments).stderr(File::create(folder.path("stderr")).unwrap()).spawn().unwrap();
-    (proxy, File::open(folder.path("to-server")).unwrap(), File::create(folder.path("from-server")).unwrap())
+    folder.write(
+        "servers.json",
+        &json!({"mcpServers": {"s": {"command": "sh", "args": ["-c", BRIDGE]}}}).to_string(),
+    );
+    let command: &[&str] = if options.contains(&"--servers") { &[] } else { &["--", "sh", "-c", BRIDGE] };
+    let arguments = [&["proxy", "--session", "s.json"], options, command].concat();
+    folder.command(&arguments).stderr(File::create(folder.path("stderr")).unwrap()).spawn().unwrap()
 }
 
 fn call(id: impl Into<Json>, tool: &str, arguments: Json) -> Json {

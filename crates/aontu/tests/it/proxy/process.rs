@@ -3,7 +3,9 @@
 use std::io::Read;
 use std::process::Child;
 
-use super::{End, folder};
+use serde_json::json;
+
+use super::{End, call, folder, text};
 
 /// It ignores the end of its input and SIGTERM, and so does a child of its own.
 const STUBBORN: &str = r#"trap '' TERM; sleep 100 & echo '{"jsonrpc":"2.0","method":"ready"}'; wait"#;
@@ -47,4 +49,34 @@ fn no_server_starts_without_a_usable_registry() {
     folder.write("r.aon", "argschemas: t: {}, tools: t: alowed_roles: []");
     assert_eq!(folder.run(&["proxy", "r.aon", "--", "touch", "started"]).exit, 4);
     assert!(!folder.path("started").exists());
+}
+
+#[test]
+fn a_server_that_dies_in_the_middle_of_an_answer_gives_an_error() {
+    for fragment in [r#"{"jsonrpc":"2.0","id":1,"result":{"content":[{"te"#, r#"{"result":{"con"#] {
+        let (folder, server) = (folder(), format!("read -r line; printf %s '{fragment}'; exit 9"));
+        let run = folder.run_on(
+            &["proxy", "r.aon", "--", "sh", "-c", &server],
+            &format!("{}\n", call(1, "echo", json!({}))),
+        );
+        assert_eq!(
+            (&run.json()["id"], &run.json()["error"]["code"], run.exit),
+            (&json!(1), &json!(-32603), 9)
+        );
+    }
+}
+
+#[test]
+fn a_server_that_does_not_read_holds_up_nothing() {
+    let folder = folder();
+    let mut proxy = folder.command(&["proxy", "r.aon", "--", "sleep", "100"]).spawn().unwrap();
+    let mut client = End::client_of(&mut proxy);
+    let long = json!({"text": "x".repeat(15 << 20)});
+    client.send(call(1, "echo", long.clone()));
+    assert!(text(&client.ask(call(2, "secret", json!({})))).contains("ROLE_NOT_ALLOWED"));
+    assert!(text(&client.ask(call(3, "slow", json!({})))).contains("TIMEOUT"));
+    (4..8).for_each(|id| client.send(call(id, "echo", long.clone())));
+    assert_eq!(client.next()["error"]["message"], "the server has stopped reading");
+    client.output = None;
+    assert_eq!(all_have_ended(proxy), Some(0));
 }

@@ -15,7 +15,7 @@ use serde_json::{Value as Json, from_value, json};
 use tokio::net::unix::pipe;
 use tokio::sync::Notify;
 
-use super::{End, PATIENCE, REGISTRY, call, folder, hello, start, text};
+use super::{End, PATIENCE, REGISTRY, call, folder, hello, spawn, start, text};
 use crate::support::Folder;
 
 /// Three pages, the second of which has nothing that the session may see.
@@ -115,10 +115,12 @@ fn runtime() -> tokio::runtime::Runtime {
 }
 
 /// On a thread of its own, until its input ends.
-fn serve(input: File, output: File) -> Server {
+fn serve(folder: &Folder) -> Server {
+    let paths = ["to-server", "from-server"].map(|name| folder.path(name));
     let server = Server::default();
     let handler = server.clone();
     std::thread::spawn(move || {
+        let (input, output) = (File::open(&paths[0]).unwrap(), File::create(&paths[1]).unwrap());
         runtime().block_on(async {
             let pipes = (pipe::Receiver::from_file(input).unwrap(), pipe::Sender::from_file(output).unwrap());
             handler.serve(pipes).await.unwrap().waiting().await.unwrap();
@@ -134,9 +136,12 @@ async fn connect(proxy: &mut std::process::Child, lifecycle: ClientLifecycleMode
 }
 
 fn between(is_stateless: bool, test: impl AsyncFnOnce(&Client, &Server, &Folder)) {
+    through(&["r.aon"], is_stateless, test);
+}
+
+fn through(options: &[&str], is_stateless: bool, test: impl AsyncFnOnce(&Client, &Server, &Folder)) {
     let folder = folder();
-    let (mut proxy, input, output) = start(&folder, &["r.aon"]);
-    let server = serve(input, output);
+    let (mut proxy, server) = (spawn(&folder, options), serve(&folder));
     let lifecycle = match is_stateless {
         true => ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] },
         false => ClientLifecycleMode::Initialize,
@@ -150,7 +155,9 @@ fn between(is_stateless: bool, test: impl AsyncFnOnce(&Client, &Server, &Folder)
 }
 
 fn in_both_eras(test: impl AsyncFn(&Client, &Server, &Folder)) {
-    [false, true].into_iter().for_each(|is_stateless| between(is_stateless, &test));
+    for options in [&["r.aon"][..], &["r.aon", "--servers", "servers.json"]] {
+        [false, true].into_iter().for_each(|is_stateless| through(options, is_stateless, &test));
+    }
 }
 
 /// The text of the result. That of a failure or a protocol error is the `Err`.
@@ -167,11 +174,8 @@ fn every_page_lists_only_what_the_server_has_and_the_session_may_call() {
         let tools = json!(client.list_all_tools().await.unwrap());
         let each = |key| Json::from_iter(tools.as_array().unwrap().iter().map(|tool| tool[key].clone()));
         assert_eq!(each("name"), json!(["echo", "mine", "purge"]));
-        assert_eq!(each("description"), json!(["Says it back.", "Theirs.", "Theirs."]));
-        assert_eq!(
-            (&tools[0]["title"], &tools[0]["annotations"]["readOnlyHint"]),
-            (&json!("Theirs"), &json!(true))
-        );
+        assert_eq!(each("description"), json!(["Says it back.", null, null]));
+        assert!(!tools.to_string().contains("Theirs") && tools[0]["annotations"]["readOnlyHint"] == true);
         let properties = &tools[1]["inputSchema"]["properties"];
         assert!(properties["limit"].is_object() && properties["user"].is_null(), "{properties}");
     });
@@ -275,8 +279,8 @@ fn an_edit_is_announced_and_a_broken_one_changes_nothing() {
 #[test]
 fn a_batch_is_judged_call_by_call_and_a_repeated_key_goes_no_further() {
     let folder = folder();
-    let (mut proxy, input, output) = start(&folder, &["r.aon"]);
-    let (server, mut client) = (serve(input, output), End::client_of(&mut proxy));
+    let mut proxy = spawn(&folder, &["r.aon"]);
+    let (server, mut client) = (serve(&folder), End::client_of(&mut proxy));
     client.ask(hello(json!({})));
     let ready = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
     let answers =

@@ -74,10 +74,26 @@ fn a_result_that_is_wrong_or_cannot_be_read_never_reaches_the_client() {
         server.send(r#"{"jsonrpc":"2.0","id":"2","result":{"structuredContent":"planted"}}"#);
         server.send(r#"{"jsonrpc":"2.0","id":2,"result":{"structuredContent":[]}}"#);
         assert_eq!(client.next()["result"], json!({"structuredContent": []}));
+    });
+}
 
-        let mut task = call(3, "payees", json!({}));
-        task["params"]["task"] = json!({});
-        assert_eq!(client.ask(task)["error"]["data"]["code"], "INVALID_REQUEST");
+#[test]
+fn under_returns_the_client_gets_only_what_was_judged() {
+    between(&desk(), &[], |client, server| {
+        let (payees, block) = (json!([{"iban": "A"}]), |text: &str| json!({"type": "text", "text": text}));
+        let (copy, planted) = (block(r#"[ {"iban": "A"} ]"#), block("planted"));
+        let embedded = json!({"type": "resource", "resource": {"uri": "a:b", "text": "planted"}});
+        let rewritten = json!([block(&payees.to_string())]);
+        for (result, content) in [
+            (json!({"structuredContent": payees, "content": [copy]}), &json!([copy])),
+            (json!({"structuredContent": payees, "content": [copy, planted]}), &rewritten),
+            (json!({"structuredContent": payees, "content": [embedded]}), &rewritten),
+            (json!({"structuredContent": payees, "content": "planted"}), &rewritten),
+            (json!({"content": [copy, embedded]}), &json!([copy])),
+        ] {
+            let answer = answered(client, server, ("payees", json!({})), &result.to_string());
+            assert_eq!(&answer["result"]["content"], content, "{result}");
+        }
     });
 }
 

@@ -29,6 +29,7 @@ impl<R: Read> Lines<R> {
         }
         loop {
             self.line.clear();
+            self.line.shrink_to(16 * BUFFER);
             if self.input.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut self.line)? == 0 {
                 return Ok(None);
             }

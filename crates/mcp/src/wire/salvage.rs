@@ -1,12 +1,13 @@
 //! What can still be told of a line that is too long or not strict JSON, so that nobody is left waiting on it.
 
+use std::collections::HashMap;
 use std::io::Read;
 
 use aontu_data::{Format, MAX_BYTES, Tape};
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::requests::Id;
+use super::rpc::Id;
 
 #[derive(Default)]
 pub struct Salvaged {
@@ -50,4 +51,11 @@ impl<'de> Visitor<'de> for &mut Salvaged {
         }
         Ok(())
     }
+}
+
+/// The `result` or the `error` of a response that is whole, although it is not strict JSON: one with half a
+/// surrogate pair in it, say. It comes with its key.
+pub fn loose_outcome(message: &[u8]) -> Option<(&'static str, &str)> {
+    let members: HashMap<String, &RawValue> = serde_json::from_slice(message).ok()?;
+    ["result", "error"].into_iter().find_map(|key| Some((key, members.get(key).copied()?.get())))
 }

@@ -1,4 +1,4 @@
-//! The server's process, which must not outlive the proxy.
+//! A stdio server's process, which must not outlive ours.
 
 use std::io::{self, Write};
 use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
@@ -7,28 +7,42 @@ use std::time::{Duration, Instant};
 /// Longer than the watchdog waits between its two signals.
 const PATIENCE: Duration = Duration::from_millis(1500);
 
-pub struct Server {
+pub struct Process {
     child: Child,
     watchdog: Option<Child>,
 }
 
-impl Server {
-    pub fn start(mut command: Command) -> io::Result<(Server, ChildStdin, ChildStdout)> {
+impl Process {
+    pub fn start(mut command: Command) -> io::Result<(Process, ChildStdin, ChildStdout)> {
         let watchdog = watch_over(&mut command);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut child = match command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn() {
+            Ok(child) => child,
+            Err(error) => {
+                watchdog
+                    .into_iter()
+                    .for_each(|mut watchdog| _ = watchdog.kill().and_then(|()| watchdog.wait()));
+                return Err(error);
+            }
+        };
         let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok((Server { child, watchdog }, input, output))
+        Ok((Process { child, watchdog }, input, output))
     }
 
-    pub fn exited(&mut self) -> io::Result<Option<ExitStatus>> {
-        self.child.try_wait()
+    pub fn exited(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().ok().flatten()
     }
 
-    /// Ends the server, if it still runs, and whatever it started.
-    pub fn stop(mut self) {
+    /// Ends the server, unless it exits within the grace, and whatever it started. The answer is its exit status if
+    /// it exited by itself.
+    pub fn stop(mut self, grace: Duration) -> Option<ExitStatus> {
+        let asked = Instant::now();
+        while self.exited().is_none() && asked.elapsed() < grace {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let status = self.exited();
         if let Some(mut watchdog) = self.watchdog.take() {
             let (mut pipe, asked) = (watchdog.stdin.take(), Instant::now());
-            if matches!(self.exited(), Ok(Some(_))) {
+            if status.is_some() {
                 let _ = pipe.as_mut().map(|pipe| pipe.write_all(b"\n"));
             }
             drop(pipe);
@@ -39,6 +53,7 @@ impl Server {
         // Killing fails only if it has already exited.
         let _ = self.child.kill();
         let _ = self.child.wait();
+        status
     }
 }
 

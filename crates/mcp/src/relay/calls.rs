@@ -1,0 +1,72 @@
+//! `tools/call`: the only way that one reaches a server.
+
+use aontu_data::{Item, Kind};
+use aontu_guard::{Answer, Approval, Call, Envelope, Refusal, Ruling, Unpacked, call_id, json_string};
+
+use super::client::Asker;
+use super::link::Outgoing;
+use super::results::{Exchange, Purpose};
+use super::{Channel, Relay, approval};
+use crate::upstream::Transport;
+use crate::wire::text::at;
+
+pub fn call(asker: Asker, message: Item<'_>, approval: Approval) {
+    let (channel, mut unpacked) = (asker.channel.clone(), Unpacked::default());
+    let (relay, conversation) = (&channel.client.relay, &channel.conversation);
+    let call = match Envelope::Mcp.open(message, &mut unpacked) {
+        Ok(call) => Call { approval, ..call },
+        Err(refusal) => return asker.refuse(&record_refusal(&channel, Some(message), refusal)),
+    };
+    let Some((server, own_name)) = relay.owning(call.tool) else {
+        let refusal = Refusal::unknown_tool(&relay.guard.registry(), conversation.session(), call.tool);
+        return asker.refuse(&record_refusal(&channel, Some(message), refusal));
+    };
+    let ruling = match server.transport {
+        Transport::Stdio(_) => conversation.decide(call),
+        Transport::Http(_) => conversation.clone().remote().decide(call),
+    };
+    relay.count(&ruling);
+    match ruling.refusal() {
+        Some(refusal) if ruling.answer() == Answer::Ask => {
+            return approval::seek(asker, message, &ruling.question(), refusal.clone());
+        }
+        Some(refusal) => return asker.refuse(refusal),
+        None => {}
+    }
+
+    let given = |key| at(message, &["params", key]);
+    let is_completed = ruling.is_changed() || given("arguments").is_some_and(|sent| sent.kind() != Kind::Map);
+    let name = (own_name.len() < call.tool.len()).then(|| json_string(own_name));
+    let policy = ruling.policy();
+    let timeout = policy.and_then(|tool| tool.timeout).filter(|_| !relay.guard.is_shadow());
+    let has_sequel =
+        policy.is_some_and(|tool| !tool.rules.on_call.is_empty()) || conversation.awaits_result(&ruling);
+    let ruling = std::sync::Arc::new(ruling);
+    let mut changes = Vec::new();
+    changes.extend(name.as_deref().map(|name| ("name", Some(name))));
+    if is_completed {
+        changes.push(("arguments", Some(ruling.arguments().unwrap_or("{}"))));
+    }
+    // A server that declares no tasks runs the call at once, and the relay declares none.
+    changes.extend(given("task").map(|_| ("task", None)));
+    let link = relay.link(server, &asker);
+    let exchange = Exchange::new(asker, Purpose::Call(has_sequel.then(|| ruling.clone())));
+    link.forward(Outgoing { message, changes: &changes }, exchange, timeout);
+}
+
+/// A refusal that the guard did not make. Answer with the result.
+pub fn record_refusal(channel: &Channel, message: Option<Item<'_>>, refusal: Refusal) -> Refusal {
+    let tool = message.and_then(|message| Envelope::Mcp.tool(message));
+    let ruling = channel.conversation.refuse(tool.as_deref(), message.and_then(call_id), refusal.clone());
+    channel.client.relay.count(&ruling);
+    ruling.refusal().cloned().unwrap_or(refusal)
+}
+
+impl Relay {
+    fn count(&self, ruling: &Ruling) {
+        if let Some(metrics) = &self.metrics {
+            let code = ruling.refusal().map_or(aontu_net::ALLOWED, |refusal| refusal.code.name());
+            metrics.decided(ruling.policy().map(|tool| tool.name.as_str()), code);
+        }
+    }
+}
