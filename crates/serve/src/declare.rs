@@ -6,7 +6,7 @@ use aontu_eval::{Field, Shape, Value, deeper};
 use aontu_guard::{Registry, SideEffect, Tool};
 
 use crate::Fault;
-use crate::db::{Argument, Declaration, Kind};
+use crate::db::{Argument, Declaration, Kind, Takes};
 use crate::values::BYTES_TAG;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -39,9 +39,13 @@ fn declaration(tool: &Tool) -> Declaration {
     fields.sort_by_key(|field| field.site);
     let mut arguments: Vec<Argument> = Vec::new();
     for Field { key, value, .. } in fields {
+        let takes = takes(&value, 0).unwrap_or(Takes::Others);
         match arguments.iter_mut().find(|known| known.name == key) {
-            Some(known) => known.takes_bytes &= takes_bytes(&value, 0),
-            None => arguments.push(Argument { takes_bytes: takes_bytes(&value, 0), name: key.into() }),
+            Some(known) => {
+                known.takes_bytes &= takes_bytes(&value, 0);
+                known.takes = either(known.takes, takes);
+            }
+            None => arguments.push(Argument { takes_bytes: takes_bytes(&value, 0), takes, name: key.into() }),
         }
     }
     Declaration {
@@ -52,6 +56,44 @@ fn declaration(tool: &Tool) -> Declaration {
         identities: tool.from_identity.iter().map(|filled| filled.argument.to_string()).collect(),
         min_changes: tool.min_changes.unwrap_or(0),
         timeout: tool.timeout.unwrap_or(DEFAULT_TIMEOUT),
+    }
+}
+
+/// `None` if it admits null alone.
+fn takes(schema: &Value, depth: usize) -> Option<Takes> {
+    use aontu_eval::Kind;
+    let bound = schema.limits.as_ref().and_then(|limits| limits.lower.as_ref().or(limits.upper.as_ref()));
+    let kind = match &schema.shape {
+        Shape::Scalar(scalar) => scalar.kind(),
+        Shape::Kind(Kind::Top) => bound.map_or(Kind::Top, |bound| {
+            if bound.value.kind() == Kind::String { Kind::String } else { Kind::Number }
+        }),
+        Shape::Kind(kind) => *kind,
+        Shape::Map(map) if map.field(BYTES_TAG).is_none() => Kind::Map,
+        Shape::List(_) => Kind::List,
+        Shape::Choice(choice) => {
+            let each =
+                choice.alternatives.iter().filter_map(|one| deeper(depth, || takes(&one.value, depth + 1)));
+            return each.reduce(either);
+        }
+        Shape::Waiting(waiting) => return deeper(depth, || takes(&waiting.known, depth + 1)),
+        Shape::Map(_) | Shape::Recursion(_) | Shape::Conflict(_) | Shape::Absent => Kind::Top,
+    };
+    match kind {
+        Kind::Null => None,
+        Kind::Integer => Some(Takes::Integers),
+        Kind::Number | Kind::Float | Kind::BigInteger | Kind::BigDecimal => Some(Takes::Numbers),
+        Kind::Boolean => Some(Takes::Booleans),
+        Kind::Map | Kind::List => Some(Takes::Containers),
+        Kind::Top | Kind::String | Kind::Address => Some(Takes::Others),
+    }
+}
+
+fn either(one: Takes, other: Takes) -> Takes {
+    match (one, other) {
+        _ if one == other => one,
+        (Takes::Integers | Takes::Numbers, Takes::Integers | Takes::Numbers) => Takes::Numbers,
+        _ => Takes::Others,
     }
 }
 

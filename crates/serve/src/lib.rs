@@ -1,4 +1,4 @@
-//! Registered operations: the reads and writes that a registry names, and no others, run on SQLite.
+//! Registered operations: the reads and writes that a registry names, and no others, run on SQLite or PostgreSQL.
 //!
 //! A [`Service`] puts each call to the gate and hands what is allowed to `db`. `net` is its door for HTTP
 //! and WebSocket, and `stdio` its door for MCP. `codegen` describes it to TypeScript.

@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use aontu_data::{Format, Item, Tape};
 use aontu_guard::{Conversation, Guard, RefusalCode, Registry, Ruling};
-use rusqlite::types::Value;
 
 use crate::db::{Call, Database, Kind, Leave, Operation, Threads};
 use crate::refusal::{Code, Refusal};
+use crate::values::Value;
 use crate::{Fault, declare, log, values};
 
 /// What stands behind every transport.
 pub struct Backing<'b> {
     pub guard: Guard,
+    /// A SQLite file, or a PostgreSQL URL.
     pub database: &'b Path,
     /// A longer result is an error.
     pub max_rows: usize,

@@ -1,13 +1,25 @@
-//! Values between JSON and SQLite. What JSON cannot carry travels in a tag: an object with one key.
+//! Values between JSON and a database. What JSON cannot carry travels in a tag: an object with one key.
 
 use std::fmt::Write;
 
 use aontu_data::{Datum, Decimal, Item, Kind, write_json_string};
 use data_encoding::{HEXUPPER, HEXUPPER_PERMISSIVE};
-use rusqlite::types::{Value, ValueRef};
+use rusqlite::types::ValueRef;
 
 const INTEGER_TAG: &str = "__sirannon_int";
 pub const BYTES_TAG: &str = "__sirannon_blob";
+
+/// A vetted argument, ready to be bound.
+pub enum Value {
+    Null,
+    Boolean(bool),
+    Integer(i64),
+    Real(f64),
+    Text(String),
+    /// A list or a map.
+    Json(String),
+    Bytes(Vec<u8>),
+}
 
 /// Whether JavaScript holds the integer exactly.
 pub fn is_safe(integer: i64) -> bool {
@@ -80,7 +92,7 @@ pub fn bind(value: Item<'_>, takes_bytes: bool) -> Result<Value, &'static str> {
     }
     Ok(match (value.datum(), tag(value)) {
         (Datum::Null, _) => Value::Null,
-        (Datum::Bool(flag), _) => Value::Integer(flag.into()),
+        (Datum::Bool(flag), _) => Value::Boolean(flag),
         (Datum::Text(text), _) => Value::Text(text.into()),
         (Datum::Number(number), _) if Decimal::from_f64(number.to_f64()).as_ref() == Some(&number) => {
             Value::Real(number.to_f64())
@@ -92,9 +104,9 @@ pub fn bind(value: Item<'_>, takes_bytes: bool) -> Result<Value, &'static str> {
         }
         // SQLite reads a BLOB as binary JSON, so bytes could stand in for a map whose rules they never met.
         (Datum::Map, Some((BYTES_TAG, hex))) => match HEXUPPER_PERMISSIVE.decode(hex.as_bytes()) {
-            Ok(bytes) if takes_bytes => Value::Blob(bytes),
+            Ok(bytes) if takes_bytes => Value::Bytes(bytes),
             _ => return Err("does not take these bytes"),
         },
-        (Datum::Map | Datum::List, _) => Value::Text(value.to_json()),
+        (Datum::Map | Datum::List, _) => Value::Json(value.to_json()),
     })
 }

@@ -17,6 +17,8 @@ mod importing;
 mod lsp;
 #[cfg(feature = "mcp")]
 mod mcp;
+#[cfg(all(unix, feature = "postgres"))]
+mod postgres;
 #[cfg(all(unix, feature = "mcp"))]
 mod proxy;
 #[cfg(feature = "serve")]

@@ -77,6 +77,30 @@ fn a_commit_that_is_cut_short_leaves_the_state_before_it() {
     }
 }
 
+/// With no flush, each sector may be left as it was at any time.
+#[test]
+fn a_power_cut_leaves_an_earlier_state_or_damage_and_never_a_mixture() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, store) = (folder.path().join("memory"), in_folder(folder.path()));
+    let (mut rng, mut model, mut history) = (Rng::with_seed(4), Model::new(), Vec::new());
+    for _ in 0..30 {
+        change(&mut rng, &store, &mut model);
+        history.push((fs::read(&path).unwrap(), model.clone()));
+    }
+    let mut opened = 0;
+    for _ in 0..300 {
+        let (whole, state) = &history[rng.usize(..30)];
+        let mut file = whole.clone();
+        for _ in 0..rng.usize(1..4) {
+            let (other, at) = (&history[rng.usize(..30)].0, 512 * rng.usize(1..=file.len() / 512));
+            file.iter_mut().zip(other).skip(at).take(512).for_each(|(byte, other)| *byte = *other);
+        }
+        fs::write(&path, file).unwrap();
+        opened += contents(&store).inspect(|read| assert_eq!(read, state)).iter().count();
+    }
+    assert!((1..300).contains(&opened), "{opened}");
+}
+
 #[test]
 fn damage_is_an_error_and_never_another_answer() {
     let folder = tempfile::tempdir().unwrap();

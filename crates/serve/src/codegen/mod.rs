@@ -98,6 +98,7 @@ fn declare_row(columns: &[Column], name: String, out: &mut String) -> String {
     let _ = writeln!(out, "\nexport interface {name} {{");
     for column in columns {
         let holds = match column.holds {
+            Holds::Boolean => "boolean",
             Holds::Number => "number",
             Holds::BigInteger => "number | bigint",
             Holds::Text => "string",

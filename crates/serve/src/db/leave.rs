@@ -27,6 +27,15 @@ impl Leave {
         Leave { conversation: conversation.clone(), ruling, receipt, sent, is_used: AtomicBool::new(false) }
     }
 
+    /// Whether telling the guard anything of this call may mean waiting for the network.
+    pub fn may_wait(&self) -> bool {
+        self.sent.is_some() && self.conversation.guard().has_remote_state()
+    }
+
+    pub fn may_wait_to_conclude(&self, answer: &Answer) -> bool {
+        !self.is_used.load(Relaxed) && (answer.is_err() || self.conversation.awaits_result(&self.ruling))
+    }
+
     /// What the caller may have of the first answer. A live query's later runs go through `renew`.
     pub fn conclude(&self, kind: Kind, answer: Answer) -> Answer {
         if self.is_used.swap(true, Relaxed) {

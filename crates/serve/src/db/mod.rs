@@ -1,34 +1,28 @@
-//! SQLite: statements checked once, a pool of readers and one writer.
+//! Running operations. What the two databases share is here, and what each does its own way is in its folder.
 
-mod columns;
-mod lane;
+mod answers;
 mod leave;
-mod link;
-mod maths;
 mod operation;
+mod postgres;
 mod queue;
-mod read;
-mod write;
+mod sqlite;
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
-use std::thread::JoinHandle;
-use std::time::Duration;
+use std::path::Path;
+use std::sync::Arc;
 
-use rusqlite::OpenFlags;
-use rusqlite::types::Value;
+use aontu_postgres::Url;
+use futures_util::future::OptionFuture;
 use tokio::sync::watch;
 
-pub use columns::{Column, Holds, columns};
-pub use lane::Lane;
 pub use leave::Leave;
-use link::{BUSY_WAIT, Link};
-pub use operation::{Argument, Declaration, Kind, Operation};
+pub use operation::{Argument, Declaration, Kind, Operation, Takes};
 pub use queue::Room;
-use queue::{Job, Queue};
+use queue::{Job, Pending};
+pub use sqlite::Threads;
 
-use crate::refusal::{Answer, Refusal};
-use crate::{Fault, lock};
+use crate::Fault;
+use crate::refusal::Answer;
+use crate::values::Value;
 
 /// An operation and a value for each of its arguments.
 pub struct Call {
@@ -38,64 +32,99 @@ pub struct Call {
 }
 
 pub struct Database {
-    path: PathBuf,
-    max_rows: usize,
-    queues: Arc<Queues>,
+    engine: Engine,
     commits: watch::Sender<()>,
-    /// A connection of its own, and the `data_version` that it last saw.
-    lookout: Mutex<(Link, Option<i64>)>,
+    is_read_only: bool,
 }
 
-struct Queues {
-    readers: Queue,
-    /// A registry of reads alone leaves the file as it is, and so can serve one that is write-protected.
-    writer: Option<Queue>,
+enum Engine {
+    Sqlite(Box<sqlite::Database>),
+    Postgres(Arc<postgres::Database>),
 }
 
-/// The database's threads, which end once the `Database` and its lanes are dropped and their queues are empty.
-pub struct Threads(Vec<JoinHandle<Link>>);
+/// A network thread's way to the database.
+#[derive(Clone)]
+pub struct Lane(Way);
+
+#[derive(Clone)]
+enum Way {
+    Sqlite(sqlite::Lane),
+    Postgres(Arc<postgres::Database>),
+}
+
+/// The writes of one sender, which run in the order in which they were submitted.
+#[derive(Default)]
+pub struct Sequence(Option<postgres::Predecessor>);
+
+/// What a read's column holds, as far as the database tells.
+#[derive(Clone)]
+pub struct Column {
+    pub name: String,
+    pub holds: Holds,
+    pub nullable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Holds {
+    Boolean,
+    Number,
+    /// Declared as 64 bits wide, so it is likely to pass what a JSON number holds.
+    BigInteger,
+    Text,
+    Bytes,
+    Anything,
+}
 
 impl Call {
     pub fn bytes(&self) -> usize {
         let length = |value: &Value| match value {
-            Value::Text(text) => text.len(),
-            Value::Blob(bytes) => bytes.len(),
-            Value::Null | Value::Integer(_) | Value::Real(_) => 0,
+            Value::Text(text) | Value::Json(text) => text.len(),
+            Value::Bytes(bytes) => bytes.len(),
+            Value::Null | Value::Boolean(_) | Value::Integer(_) | Value::Real(_) => 0,
         };
         self.values.iter().map(length).sum()
     }
 }
 
 impl Database {
+    /// `place` is a file or a URL.
     pub fn open(
-        path: &Path,
+        place: &Path,
         declarations: Vec<Declaration>,
         max_rows: usize,
     ) -> Result<(Database, Vec<Operation>, Threads), Fault> {
-        let (path, link) = inspect(path)?;
-        let operations = check_all(declarations, &link)?;
         let commits = watch::Sender::new(());
-        let writes = operations.iter().any(|operation| operation.declared.kind == Kind::Write);
-        let writer = writes.then(|| write::start(link, commits.clone())).transpose()?;
-        let (writer, writer_thread) = writer.unzip();
-        let (readers, mut threads) = read::start(&path, max_rows)?;
-        threads.extend(writer_thread);
-        let lookout =
-            Mutex::new((Link::open(&path, OpenFlags::SQLITE_OPEN_READ_ONLY, Duration::ZERO)?, None));
-        let queues = Arc::new(Queues { readers, writer });
-        Ok((Database { path, max_rows, queues, commits, lookout }, operations, Threads(threads)))
+        let is_read_only = declarations.iter().all(|declared| declared.kind == Kind::Read);
+        let (engine, operations, threads) = if let Some(url) = url(place)? {
+            let (database, operations) =
+                postgres::Database::open(url, declarations, max_rows, commits.clone())?;
+            (Engine::Postgres(Arc::new(database)), operations, Threads::default())
+        } else {
+            let (database, operations, threads) =
+                sqlite::Database::open(place, declarations, max_rows, &commits)?;
+            (Engine::Sqlite(Box::new(database)), operations, threads)
+        };
+        Ok((Database { engine, commits, is_read_only }, operations, threads))
     }
 
     /// A lane for the calls of one thread, and the task to run on that thread.
     pub fn lane(&self) -> Result<(Lane, impl Future<Output = ()> + use<>), Fault> {
-        let link = Link::open(&self.path, OpenFlags::SQLITE_OPEN_READ_ONLY, Duration::ZERO)?;
-        Ok(Lane::new(link, self.queues.clone(), self.max_rows))
+        let (way, task) = match &self.engine {
+            Engine::Sqlite(database) => {
+                database.lane().map(|(lane, task)| (Way::Sqlite(lane), Some(task)))?
+            }
+            Engine::Postgres(database) => (Way::Postgres(database.clone()), None),
+        };
+        Ok((Lane(way), async { _ = OptionFuture::from(task).await }))
     }
 
     /// Runs a call for a thread that has no runtime.
     pub fn run(&self, call: Arc<Call>) -> Answer {
         let (job, pending) = Job::new(call, None);
-        self.queues.push(job);
+        match &self.engine {
+            Engine::Sqlite(database) => database.push(job),
+            Engine::Postgres(database) => database.run(job),
+        }
         pending.wait()
     }
 
@@ -105,58 +134,47 @@ impl Database {
     }
 
     pub fn is_read_only(&self) -> bool {
-        self.queues.writer.is_none()
+        self.is_read_only
     }
 
-    /// Announces the commits of other processes, of which SQLite gives no notice.
+    /// Whether the last attempt to reach it failed.
+    pub fn is_away(&self) -> bool {
+        matches!(&self.engine, Engine::Postgres(database) if database.is_away())
+    }
+
+    /// Announces the commits of other processes, of which neither database gives notice.
     pub fn look_for_commits(&self) {
-        if self.commits.receiver_count() == 0 {
-            return;
-        }
-        let (link, seen) = &mut *lock(&self.lookout);
-        let asked = link.connection.prepare_cached("PRAGMA data_version");
-        let version = asked.and_then(|mut statement| statement.query_row([], |row| row.get(0))).ok();
-        if std::mem::replace(seen, version) != version {
-            self.commits.send_replace(());
+        let is_watched = self.commits.receiver_count() > 0;
+        match &self.engine {
+            Engine::Sqlite(database) if is_watched && database.has_changed() => self.commits.send_replace(()),
+            Engine::Postgres(database) if is_watched || database.is_away() => database.look_for_commits(),
+            Engine::Sqlite(_) | Engine::Postgres(_) => {}
         }
     }
 }
 
-impl Queues {
-    fn push(&self, job: Job) {
-        match (job.call.operation.declared.kind, &self.writer) {
-            (Kind::Read, _) => self.readers.push(job),
-            (Kind::Write, Some(writer)) => writer.push(job),
-            (Kind::Write, None) => job.answer(Err(Refusal::internal("No writer runs."))),
+impl Lane {
+    pub fn submit(&self, call: Arc<Call>) -> Pending {
+        self.submit_in(&mut Sequence::default(), call)
+    }
+
+    pub fn submit_in(&self, sequence: &mut Sequence, call: Arc<Call>) -> Pending {
+        match &self.0 {
+            // Its one writer keeps all writes in order.
+            Way::Sqlite(lane) => lane.submit(call),
+            Way::Postgres(database) => database.submit(call, &mut sequence.0),
         }
     }
 }
 
-impl Threads {
-    /// The writer's connection closes last, which folds the log back into the database file.
-    pub fn join(self) {
-        self.0.into_iter().for_each(|thread| drop(thread.join()));
+/// Checks the declarations as a server would, and gives each one's columns. A write has none.
+pub fn columns(place: &Path, declarations: Vec<Declaration>) -> Result<Vec<Option<Vec<Column>>>, Fault> {
+    match url(place)? {
+        Some(url) => postgres::columns(url, declarations),
+        None => sqlite::columns(place, declarations),
     }
 }
 
-/// The real path, which SQLite cannot take for a URI or `:memory:`, and a connection to it.
-fn inspect(path: &Path) -> Result<(PathBuf, Link), Fault> {
-    let cannot =
-        |error: &dyn std::fmt::Display| Fault::new(format!("cannot open {}: {error}", path.display()));
-    let real = path.canonicalize().map_err(|error| cannot(&error))?;
-    let link =
-        Link::open(&real, OpenFlags::SQLITE_OPEN_READ_WRITE, BUSY_WAIT).map_err(|error| cannot(&error))?;
-    link.connection.prepare("SELECT 1 FROM sqlite_schema").map(drop).map_err(|error| cannot(&error))?;
-    Ok((real, link))
-}
-
-fn check_all(declarations: Vec<Declaration>, link: &Link) -> Result<Vec<Operation>, Fault> {
-    let (mut operations, mut faults) = (Vec::new(), Vec::new());
-    for declared in declarations {
-        match Operation::check(declared, &link.connection) {
-            Ok(operation) => operations.push(operation),
-            Err(more) => faults.extend(more),
-        }
-    }
-    if faults.is_empty() { Ok(operations) } else { Err(Fault::Registry(faults)) }
+fn url(place: &Path) -> Result<Option<Url>, Fault> {
+    Url::read(place.as_os_str()).map_err(|error| Fault::new(error.to_string()))
 }

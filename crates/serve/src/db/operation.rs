@@ -3,8 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use rusqlite::Connection;
-use rusqlite::types::Value;
+use crate::Fault;
+use crate::values::Value;
 
 /// What the registry says of one tool.
 pub struct Declaration {
@@ -28,6 +28,18 @@ pub struct Argument {
     pub name: String,
     /// Its schema has room for a BLOB.
     pub takes_bytes: bool,
+    pub takes: Takes,
+}
+
+/// All that a schema admits, null aside.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Takes {
+    Integers,
+    Numbers,
+    Booleans,
+    /// Lists and maps.
+    Containers,
+    Others,
 }
 
 /// A declaration whose statements are known to be sound.
@@ -41,14 +53,17 @@ pub struct Operation {
     pub(super) is_slow: AtomicBool,
 }
 
-const VERBS: [&str; 7] = ["SELECT", "VALUES", "WITH", "INSERT", "REPLACE", "UPDATE", "DELETE"];
+pub(super) const ONE_STATEMENT: &str = "one string holds one statement; give several as a list";
 
 impl Operation {
     /// Every fault is listed, each as a sentence that names the tool.
-    pub(super) fn check(declared: Declaration, connection: &Connection) -> Result<Operation, Vec<String>> {
+    fn check(
+        declared: Declaration,
+        mut check: impl FnMut(&Declaration, &str) -> Result<Vec<usize>, String>,
+    ) -> Result<Operation, Vec<String>> {
         let (mut slots, mut faults) = (Vec::new(), Vec::new());
         for (index, sql) in declared.sql.iter().enumerate() {
-            match check_statement(&declared, sql, connection) {
+            match check(&declared, sql) {
                 Ok(arguments) => slots.push(arguments),
                 Err(fault) if declared.sql.len() > 1 => {
                     faults.push(format!("statement {}: {fault}", index + 1))
@@ -84,6 +99,10 @@ impl Operation {
         self.slots.iter().any(|slots| slots.contains(&argument))
     }
 
+    pub(super) fn slots(&self) -> &[Vec<usize>] {
+        &self.slots
+    }
+
     /// Each statement, with the value of each of its parameters. `values` has one for each argument.
     pub(super) fn statements<'a>(
         &'a self,
@@ -94,60 +113,61 @@ impl Operation {
     }
 }
 
-fn check_statement(declared: &Declaration, sql: &str, connection: &Connection) -> Result<Vec<usize>, String> {
-    let statement = prepare(sql, connection)?;
-    if declared.kind == Kind::Read {
-        if !statement.readonly() {
-            return Err("it is readonly, but its statement writes".into());
-        }
-        let names: Vec<_> = statement.column_names().collect();
-        if let Some((_, name)) = names.iter().enumerate().find(|(index, name)| names[..*index].contains(name))
-        {
-            return Err(format!("two columns are called {name:?}; rename one with AS"));
-        }
-    }
-    let argument = |index| {
-        let parameter = statement.parameter_name(index).unwrap_or("?");
-        let Some(name) = parameter.strip_prefix([':', '@', '$']) else {
+impl Declaration {
+    /// The argument that a parameter names.
+    pub(super) fn slot(&self, parameter: &str) -> Result<usize, String> {
+        let name = parameter
+            .strip_prefix([':', '@', '$'])
+            .filter(|name| name.parse::<u32>().is_err() || self.has(name));
+        let Some(name) = name else {
             return Err(format!("the parameter {parameter} has no name; write :name"));
         };
-        let names = || declared.arguments.iter().map(|argument| argument.name.as_str());
+        let names = || self.arguments.iter().map(|argument| argument.name.as_str());
         names().position(|known| known == name).ok_or_else(|| {
             let hint = aontu_eval::nearest(name, names()).map(|near| format!("; did you mean :{near}?"));
             format!("the parameter {parameter} is not one of its arguments{}", hint.unwrap_or_default())
         })
-    };
-    (1..=statement.parameter_count()).map(argument).collect()
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.arguments.iter().any(|argument| argument.name == name)
+    }
+}
+
+/// `check` is the database's part. It gives the argument that each parameter of a statement names.
+pub(super) fn check_all(
+    declarations: Vec<Declaration>,
+    mut check: impl FnMut(&Declaration, &str) -> Result<Vec<usize>, String>,
+) -> Result<Vec<Operation>, Fault> {
+    let (mut operations, mut faults) = (Vec::new(), Vec::new());
+    for declared in declarations {
+        match Operation::check(declared, &mut check) {
+            Ok(operation) => operations.push(operation),
+            Err(more) => faults.extend(more),
+        }
+    }
+    if faults.is_empty() { Ok(operations) } else { Err(Fault::Registry(faults)) }
 }
 
 /// Transactions are the server's, and the schema, the settings and other files are out of a tool's reach.
-/// The first word is judged before SQLite sees the text, because a PRAGMA acts as it is prepared.
-pub(super) fn prepare<'c>(sql: &str, connection: &'c Connection) -> Result<rusqlite::Statement<'c>, String> {
-    if !VERBS.iter().any(|verb| first_word(sql).eq_ignore_ascii_case(verb)) {
-        return Err(format!("a statement starts with one of {}", VERBS.join(", ")));
+pub(super) fn check_text(sql: &str, first_word: &str, verbs: &[&str]) -> Result<(), String> {
+    if !verbs.iter().any(|verb| first_word.eq_ignore_ascii_case(verb)) {
+        return Err(format!("a statement starts with one of {}", verbs.join(", ")));
     }
-    // SQLite would stop reading there, and lose whatever condition follows.
+    // The database would stop reading there, and lose whatever condition follows.
     if sql.contains('\0') {
         return Err("the statement holds a NUL character".into());
     }
-    connection.prepare(sql).map_err(|error| match error {
-        rusqlite::Error::MultipleStatement => "one string holds one statement; give several as a list".into(),
-        rusqlite::Error::SqlInputError { msg, .. } => format!("the statement does not prepare: {msg}"),
-        error => format!("the statement does not prepare: {error}"),
-    })
+    Ok(())
 }
 
-fn first_word(mut sql: &str) -> &str {
-    loop {
-        sql = sql.trim_ascii_start();
-        let comment = [("--", "\n"), ("/*", "*/")]
-            .into_iter()
-            .find_map(|(open, close)| Some(sql.strip_prefix(open)?.split_once(close).unwrap_or_default().1));
-        match comment {
-            Some(rest) => sql = rest,
-            None => {
-                return sql.split(|letter: char| !letter.is_ascii_alphabetic()).next().unwrap_or_default();
-            }
-        }
+pub(super) fn check_read<'n>(writes: bool, columns: impl Iterator<Item = &'n str>) -> Result<(), String> {
+    if writes {
+        return Err("it is readonly, but its statement writes".into());
+    }
+    let names: Vec<_> = columns.collect();
+    match names.iter().enumerate().find(|(index, name)| names[..*index].contains(name)) {
+        Some((_, name)) => Err(format!("two columns are called {name:?}; rename one with AS")),
+        None => Ok(()),
     }
 }

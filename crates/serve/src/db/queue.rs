@@ -1,12 +1,13 @@
-//! Calls that wait for a database thread, bounded in number and in bytes.
+//! Calls that wait for the database, bounded in number and in bytes.
 
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
-use super::link::Stop;
-use super::{Call, Lane};
+use super::Call;
+use super::sqlite::Lane;
 use crate::refusal::{Answer, Refusal};
 
 /// Room for so many calls, where a large call counts as several.
@@ -16,7 +17,7 @@ pub struct Room {
 }
 
 const PLACE_BYTES: usize = 16 << 10;
-const QUEUE_PLACES: u32 = 1024;
+pub const QUEUE_PLACES: u32 = 1024;
 
 impl Room {
     pub fn new(size: u32) -> Room {
@@ -40,6 +41,8 @@ pub struct Job {
     pub home: Option<Lane>,
     reply: oneshot::Sender<Answer>,
     place: Option<OwnedSemaphorePermit>,
+    /// Where the guard is told of the outcome, if that would make other calls wait for its store.
+    aside: Option<Handle>,
 }
 
 /// An answer to come. Dropping it does not withdraw a write.
@@ -53,8 +56,7 @@ impl Queue {
     }
 
     pub fn push(&self, mut job: Job) {
-        job.place = self.room.take(job.call.bytes());
-        if job.place.is_none() {
+        if !job.take_place(&self.room) {
             let kind = job.call.operation.declared.kind;
             return job.answer(Err(Refusal::overloaded(kind)));
         }
@@ -66,19 +68,24 @@ impl Queue {
 impl Job {
     pub fn new(call: Arc<Call>, home: Option<Lane>) -> (Job, Pending) {
         let (reply, answer) = oneshot::channel();
-        (Job { call, home, reply, place: None }, Pending(answer))
+        let aside = call.leave.may_wait().then(Handle::try_current).and_then(Result::ok);
+        (Job { call, home, reply, place: None, aside }, Pending(answer))
     }
 
     pub fn is_abandoned(&self) -> bool {
         self.reply.is_closed()
     }
 
-    pub fn finish(self, result: Result<String, Stop>) {
-        let answer = result.map_err(|stop| stop.refusal(&self.call.operation));
-        self.answer(answer);
+    /// The answer is false if there is none.
+    pub fn take_place(&mut self, room: &Room) -> bool {
+        self.place = room.take(self.call.bytes());
+        self.place.is_some()
     }
 
-    pub fn answer(self, answer: Answer) {
+    pub fn answer(mut self, answer: Answer) {
+        if let Some(runtime) = self.aside.take().filter(|_| self.call.leave.may_wait_to_conclude(&answer)) {
+            return drop(runtime.spawn_blocking(move || self.answer(answer)));
+        }
         let answer = self.call.leave.conclude(self.call.operation.declared.kind, answer);
         drop(self.place);
         let _ = self.reply.send(answer);

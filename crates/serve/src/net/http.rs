@@ -193,9 +193,11 @@ pub fn check_concern(request: Item<'_>, kind: Kind) -> Result<(), &'static str> 
 }
 
 fn readiness(service: &Service) -> String {
-    let mut json = String::from(r#"{"status":"ok","databases":[{"id":"#);
+    let is_away = service.database.is_away();
+    let status = if is_away { "degraded" } else { "ok" };
+    let mut json = format!(r#"{{"status":"{status}","databases":[{{"id":"#);
     write_json_string(&mut json, declare::database(&service.registry));
-    format!(r#"{json},"readOnly":{},"closed":false}}]}}"#, service.database.is_read_only())
+    format!(r#"{json},"readOnly":{},"closed":{is_away}}}]}}"#, service.database.is_read_only())
 }
 
 fn response(answer: Answer) -> Response<Body> {

@@ -22,7 +22,7 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::live::Subscriptions;
 use super::{Worker, http, judge};
-use crate::db::{Call, Kind};
+use crate::db::{Call, Kind, Sequence};
 use crate::refusal::{Answer, Code, Refusal};
 use crate::service::{self, Request, Service};
 
@@ -45,6 +45,7 @@ struct Exchange<'c> {
     /// Each is a task, so that its answer counts against the backlog even while this one cannot send.
     reads: JoinSet<Bytes>,
     writes: FuturesOrdered<BoxFuture<'static, String>>,
+    sequence: Sequence,
     subscriptions: Subscriptions,
 }
 
@@ -77,10 +78,19 @@ pub async fn converse(
         // A close frame has room for 123 bytes.
         Err(denied) => (UNAUTHORIZED, denied.message[..denied.message.floor_char_boundary(123)].into()),
         Ok((caller, conversation)) => {
-            let (reads, writes, subscriptions) = Default::default();
+            let (reads, writes, sequence, subscriptions) = Default::default();
             let (worker, connection, socket) = (&worker, &connection, &mut socket);
-            let exchange =
-                Exchange { worker, connection, caller, conversation, socket, reads, writes, subscriptions };
+            let exchange = Exchange {
+                worker,
+                connection,
+                caller,
+                conversation,
+                socket,
+                reads,
+                writes,
+                sequence,
+                subscriptions,
+            };
             tokio::select! {
                 biased;
                 ended = exchange.run() => match ended {
@@ -164,7 +174,7 @@ impl Exchange<'_> {
                 if kind == Kind::Read {
                     self.finish_writes().await?;
                 }
-                let pending = self.worker.lane.submit(call);
+                let pending = self.worker.lane.submit_in(&mut self.sequence, call);
                 let frame = async move {
                     let answer = pending.answer().await;
                     server.count(&name, &answer, came);

@@ -17,8 +17,8 @@ pub struct Codegen {
     /// Where the JSON manifest goes
     #[arg(long, value_name = "FILE")]
     manifest: Option<PathBuf>,
-    /// Check the statements against this SQLite database, and take the types of rows from it
-    #[arg(long, value_name = "FILE")]
+    /// Check the statements against this SQLite file or postgres:// URL, and take the types of rows from it
+    #[arg(long, value_name = "FILE|URL")]
     db: Option<PathBuf>,
     /// Write nothing, and exit 1 if a file is stale
     #[arg(long)]
@@ -34,7 +34,9 @@ impl Verb for Codegen {
                             aontu codegen registry.aon --out operations.ts --manifest operations.json --check";
 
     fn run(self) -> Outcome {
-        let named = [Some(&self.registry), self.db.as_ref(), Some(&self.out), self.manifest.as_ref()];
+        // A URL may hold a password, and is no file to overwrite.
+        let file = self.db.as_ref().filter(|db| !db.to_string_lossy().contains("://"));
+        let named = [Some(&self.registry), file, Some(&self.out), self.manifest.as_ref()];
         let real: Vec<_> = named
             .into_iter()
             .flatten()

@@ -30,9 +30,16 @@ impl Verb for Forget {
     const EXAMPLES: &str = "aontu forget registry.aon --session session.json --conversation k7";
 
     fn run(self) -> Outcome {
-        let (includes, state) = (self.includes.includes(), self.state.folder());
-        let settings =
-            Settings { includes, state, stay: Stay::OneCall, shadow: self.shadow, ..Settings::default() };
+        let (includes, (state, store)) =
+            (self.includes.includes(), self.state.open(self.shadow)?.into_settings());
+        let settings = Settings {
+            includes,
+            state,
+            store,
+            stay: Stay::OneCall,
+            shadow: self.shadow,
+            ..Settings::default()
+        };
         let guard = Guard::open(&self.registry, settings)?;
         let chat = guard.resume(self.session.read()?, self.conversation.conversation.as_deref());
         match chat.forget() {
@@ -40,7 +47,7 @@ impl Verb for Forget {
             Ok(false) => Ok(Reply::complain(
                 0,
                 "nothing was kept of that conversation. It is known by the registry's path or namespace, the \
-                 session's principal, its id and the state folder",
+                 session's principal, its id and --state",
             )),
             Err(refusal) => Err(Reply::complain(refusal.code.exit_code(), refusal.message)),
         }

@@ -14,8 +14,8 @@ use crate::cli::reply::{Outcome, Reply, exit};
 #[command(mut_arg("conversation", |flag| flag.conflicts_with("ListenFlags")))]
 #[command(mut_arg("shadow", |flag| flag.hide(true)))]
 pub struct Serve {
-    /// The SQLite database, which must exist
-    #[arg(long, value_name = "FILE")]
+    /// A SQLite file, which must exist, or a postgres:// URL
+    #[arg(long, value_name = "FILE|URL")]
     db: PathBuf,
     #[command(flatten)]
     listen: ListenFlags,
@@ -35,7 +35,8 @@ pub struct Serve {
 
 impl Verb for Serve {
     const NAME: &str = "serve";
-    const ABOUT: &str = "Run a registry's reads and writes on SQLite, over HTTP, WebSocket or MCP";
+    const ABOUT: &str =
+        "Run a registry's reads and writes on SQLite or PostgreSQL, over HTTP, WebSocket or MCP";
     const EXAMPLES: &str = "aontu serve registry.aon --db support.db --tokens tokens.json\n\
                             aontu serve registry.aon --db support.db --stdio --session session.json";
 

@@ -1,8 +1,8 @@
 use serde_json::{Value as Json, json};
 
-use super::{database, shop};
+use super::{place, shop};
 
-const FLAGS: [&str; 6] = ["codegen", "registry.aon", "--out", "out.ts", "--manifest", "out.json"];
+pub const FLAGS: [&str; 6] = ["codegen", "registry.aon", "--out", "out.ts", "--manifest", "out.json"];
 
 #[test]
 fn the_manifest_lists_the_operations_and_check_fails_a_stale_file() {
@@ -10,7 +10,7 @@ fn the_manifest_lists_the_operations_and_check_fails_a_stale_file() {
     let run = |more: &[&str]| folder.run(&[&FLAGS, more].concat()).exit;
     assert_eq!(run(&["--check"]), 1);
     assert!(!folder.path("out.ts").exists());
-    assert_eq!(run(&["--db", "shop.db"]), 0);
+    assert_eq!(run(&["--db", &place(&folder)]), 0);
 
     let manifest: Json = folder.read("out.json").parse().unwrap();
     let (digest, shop) = (folder.run(&["hash", "registry.aon"]).stdout, &manifest["databases"]["the shop"]);
@@ -28,13 +28,13 @@ fn the_manifest_lists_the_operations_and_check_fails_a_stale_file() {
 
     let fresh = folder.read("out.ts");
     folder.write("out.ts", &fresh.replace('\n', "\r\n"));
-    assert_eq!(run(&["--db", "shop.db", "--check"]), 0);
+    assert_eq!(run(&["--db", &place(&folder), "--check"]), 0);
     folder.write("out.ts", &fresh);
     folder.write("out.json", "{}");
-    assert_eq!(run(&["--db", "shop.db", "--check"]), 1);
-    assert_eq!(run(&["--db", "shop.db"]), 0);
+    assert_eq!(run(&["--db", &place(&folder), "--check"]), 1);
+    assert_eq!(run(&["--db", &place(&folder)]), 0);
     folder.write("registry.aon", &folder.read("registry.aon").replace("ORDER BY id", "ORDER BY item"));
-    assert_eq!(run(&["--db", "shop.db", "--check"]), 1);
+    assert_eq!(run(&["--db", &place(&folder), "--check"]), 1);
     assert_eq!(folder.read("out.ts"), fresh);
 }
 
@@ -58,29 +58,4 @@ fn argument_types_follow_the_schema_and_names_stay_text() {
         assert!(generated.contains(expected), "{expected}\n{generated}");
     }
     assert!(!generated.contains("owner"));
-}
-
-#[test]
-fn a_row_type_promises_only_what_the_query_keeps() {
-    let folder = shop();
-    database(&folder)
-        .execute_batch("CREATE TABLE t (a BIGINT NOT NULL, b REAL, c BLOB NOT NULL, d DATE)")
-        .unwrap();
-    for (sql, row) in [
-        (
-            "SELECT id, item AS `the item`, 1 + 1 AS two FROM orders",
-            r#"id: number "the item": string two: unknown"#,
-        ),
-        ("SELECT * FROM t", "a: number | bigint b: number | null c: Uint8Array d: unknown"),
-        ("SELECT reason FROM orders LEFT JOIN refunds ON order_id = orders.id", "reason: string | null"),
-        ("SELECT item, max(id) AS last FROM orders", "item: string | null last: unknown"),
-        ("SELECT (SELECT reason FROM refunds) AS reason", "reason: string | null"),
-        ("SELECT id FROM orders UNION ALL SELECT item FROM orders", "id: unknown"),
-    ] {
-        let policy = format!("tools: r: {{side_effect: readonly, sql: {}}}", json!(sql));
-        folder.write("registry.aon", &format!("argschemas: r: close({{}})\n{policy}"));
-        assert_eq!(folder.run(&[&FLAGS[..], &["--db", "shop.db"]].concat()).exit, 0);
-        let generated = folder.read("out.ts").split_whitespace().collect::<Vec<_>>().join(" ");
-        assert!(generated.contains(&format!("export interface MainRRow {{ {row} }}")), "{sql}\n{generated}");
-    }
 }

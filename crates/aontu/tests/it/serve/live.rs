@@ -29,7 +29,7 @@ fn rows_come_again_only_when_a_commit_changes_them() {
     }
     server.http("sofia").call("execute/refund", r#"{"orderId":1,"reason":"hers"}"#);
     assert_eq!(socket.receive(), json!({"type": "live", "id": "s", "rows": [{"reason": "hers"}]}));
-    database(&folder).execute("UPDATE refunds SET reason = 'from outside'", []).unwrap();
+    database(&folder).run("UPDATE refunds SET reason = 'from outside'");
     assert_eq!(socket.receive()["rows"], json!([{"reason": "from outside"}]));
 
     assert_eq!(
@@ -71,7 +71,7 @@ fn a_live_query_that_fails_says_so_and_ends() {
     let server = Server::start(&folder, &["--max-rows", "2"]);
     let mut socket = server.socket("sofia");
     socket.ask(&subscribe("s", "orders", &json!({})));
-    database(&folder).execute("INSERT INTO orders VALUES (4, 'c_sofia', 'rug')", []).unwrap();
+    database(&folder).run("INSERT INTO orders VALUES (4, 'c_sofia', 'rug')");
     let answer = socket.receive();
     assert_eq!([&answer["id"], &answer["error"]["code"]], ["s", "RESULT_TOO_LARGE"]);
     assert_eq!(socket.ask(&subscribe("s", "refunds", &json!({})))["type"], "subscribed");

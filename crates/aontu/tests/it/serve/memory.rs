@@ -1,6 +1,6 @@
 use serde_json::json;
 
-use super::{Server, TOKENS, database};
+use super::{Server, database, shop};
 use crate::support::Folder;
 
 const REGISTRY: &str = r#"
@@ -19,13 +19,14 @@ tools: list: {
   on_result: seen: pick(result(rows), id)
   rules: open: { of: recall(frozen), require: false }
 }
-tools: freeze: { sql: "DELETE FROM payments WHERE 0", on_call: frozen: true, rules: seen: { of: 2, require: among(recall(seen)) } }
+tools: freeze: { sql: "DELETE FROM payments WHERE false", on_call: frozen: true, rules: seen: { of: 2, require: among(recall(seen)) } }
 tools: wrong: { side_effect: readonly, sql: "SELECT 'planted' AS id", returns: { rows: [&: { id: integer }] } }
 "#;
 
 fn desk() -> Folder {
-    let folder = Folder::with(&[("registry.aon", REGISTRY), ("tokens.json", TOKENS)]);
-    database(&folder).execute_batch("CREATE TABLE payments (id INTEGER PRIMARY KEY, amount)").unwrap();
+    let folder = shop();
+    folder.write("registry.aon", REGISTRY);
+    database(&folder).run("CREATE TABLE payments (id INTEGER PRIMARY KEY, amount INTEGER)");
     folder
 }
 

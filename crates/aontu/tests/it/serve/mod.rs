@@ -8,7 +8,10 @@ mod keys;
 mod listener;
 mod live;
 mod memory;
+#[cfg(unix)]
+mod postgres;
 mod socket;
+mod sqlite;
 mod start_up;
 mod stdio;
 mod writes;
@@ -26,20 +29,61 @@ const TOKENS: &str = r#"{
     "admin": {"role": "admin"}, "nobody": {"customerId": null}
 }"#;
 
+enum Database {
+    Sqlite(Connection),
+    #[cfg(unix)]
+    Postgres(crate::postgres::Sql),
+}
+
 /// A folder with `registry.aon`, `tokens.json` and `shop.db`.
 fn shop() -> Folder {
-    let folder = Folder::with(&[("registry.aon", include_str!("registry.aon")), ("tokens.json", TOKENS)]);
-    database(&folder).execute_batch(include_str!("schema.sql")).unwrap();
+    let registry = concat!(include_str!("registry.aon"), include_str!("sqlite.aon"));
+    let folder = Folder::with(&[("registry.aon", registry), ("tokens.json", TOKENS)]);
+    Connection::open(folder.path("shop.db")).unwrap().execute_batch(include_str!("schema.sql")).unwrap();
     folder
 }
 
-fn database(folder: &Folder) -> Connection {
-    Connection::open(folder.path("shop.db")).unwrap()
+fn is_postgres(folder: &Folder) -> bool {
+    folder.path("url").exists()
+}
+
+/// What `--db` is given.
+fn place(folder: &Folder) -> String {
+    if is_postgres(folder) { folder.read("url") } else { "shop.db".into() }
+}
+
+fn database(folder: &Folder) -> Database {
+    #[cfg(unix)]
+    if is_postgres(folder) {
+        return Database::Postgres(crate::postgres::Sql::open(&place(folder)));
+    }
+    Database::Sqlite(Connection::open(folder.path("shop.db")).unwrap())
 }
 
 fn numbers(folder: &Folder, sql: &str) -> Vec<i64> {
-    let database = database(folder);
-    database.prepare(sql).unwrap().query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+    database(folder).run(sql).iter().map(|number| number.parse().unwrap()).collect()
+}
+
+impl Database {
+    /// The first column of every row.
+    fn run(&self, sql: &str) -> Vec<String> {
+        match self {
+            Database::Sqlite(connection) => {
+                let text = |row: &rusqlite::Row| {
+                    row.get(0).or_else(|_| row.get(0).map(|number: i64| number.to_string()))
+                };
+                connection.prepare(sql).unwrap().query_map([], text).unwrap().map(Result::unwrap).collect()
+            }
+            #[cfg(unix)]
+            Database::Postgres(connection) => connection.run(sql),
+        }
+    }
+
+    /// Keeps `transfer` waiting until a COMMIT.
+    fn lock(&self) {
+        let is_sqlite = matches!(self, Database::Sqlite(_));
+        self.run(if is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN; LOCK debits IN EXCLUSIVE MODE" });
+    }
 }
 
 struct Server {
@@ -58,8 +102,11 @@ impl Server {
     }
 
     fn command(folder: &Folder, flags: &[&str]) -> Command {
+        let place = place(folder);
+        // Beside PostgreSQL, the state is in it too.
+        let state = if is_postgres(folder) { vec!["--state", &place] } else { vec![] };
         folder.command(
-            &[&["serve", "registry.aon", "--db", "shop.db", "--listen", "127.0.0.1:0"], flags].concat(),
+            &[&["serve", "registry.aon", "--db", &place, "--listen", "127.0.0.1:0"], flags, &state].concat(),
         )
     }
 

@@ -1,4 +1,4 @@
-use super::{Server, database, shop};
+use super::{Server, database, is_postgres, place, shop};
 use crate::support::{Folder, Run};
 
 /// Were the server to start, this would never return; so its address is one that is taken.
@@ -12,12 +12,15 @@ pub fn refused(folder: &Folder, flags: &[&str]) -> Run {
 fn an_unsound_statement_stops_it_and_leaves_the_file_alone() {
     let folder = shop();
     for (policy, fault) in [
-        (r#"sql: "SELECT * FROM missing""#, "no such table: missing"),
-        (r#"sql: `DELETE FROM orders WHERE "custmer_id" <> :who`"#, "no such column"),
+        (r#"sql: "SELECT * FROM missing""#, r#"no such table: missing|"missing" does not exist"#),
+        (
+            r#"sql: `DELETE FROM orders WHERE "custmer_id" <> :who`"#,
+            r#"no such column|"custmer_id" does not exist"#,
+        ),
         (r#"sql: "DELETE FROM orders WHERE id = :orderID""#, "did you mean :orderId?"),
         (r#"sql: "DELETE FROM orders WHERE id = :secret""#, ":secret is not one of its arguments"),
-        (r#"sql: "DELETE FROM orders WHERE id = ?""#, "has no name"),
-        (r#"sql: "DELETE FROM orders WHERE id = ?1""#, "has no name"),
+        (r#"sql: "DELETE FROM orders WHERE id = ?""#, "has no name|syntax error"),
+        (r#"sql: "DELETE FROM orders WHERE id = $1""#, "has no name"),
         (r#"from_identity: {who: id}, sql: "DELETE FROM orders -- :who""#, "no statement uses :who"),
         (r#"side_effect: readonly, sql: "DELETE FROM orders RETURNING id""#, "its statement writes"),
         (r#"side_effect: readonly, sql: "WITH x AS (SELECT 1) DELETE FROM orders""#, "its statement writes"),
@@ -32,18 +35,18 @@ fn an_unsound_statement_stops_it_and_leaves_the_file_alone() {
     ] {
         let schema = "argschemas: t: close({orderId: integer, who: string, secret: hide(1)})";
         folder.write("registry.aon", &format!("{schema}\ntools: t: {{{policy}}}"));
-        let run = refused(&folder, &["--db", "shop.db", "--tokens", "tokens.json"]);
-        assert!(run.exit == 4 && run.stderr.contains(fault), "{policy}: {run:?}");
+        let run = refused(&folder, &["--db", &place(&folder), "--tokens", "tokens.json"]);
+        assert!(
+            run.exit == 4 && fault.split('|').any(|words| run.stderr.contains(words)),
+            "{policy}: {run:?}"
+        );
     }
-    assert_eq!(
-        database(&folder).query_row("PRAGMA journal_mode", [], |row| row.get(0)),
-        Ok("delete".to_owned())
-    );
+    assert!(is_postgres(&folder) || database(&folder).run("PRAGMA journal_mode") == ["delete"]);
 }
 
 #[test]
 fn it_needs_a_database_and_sound_authentication() {
-    let folder = shop();
+    let folder = crate::serve::shop();
     for (flags, file, fault) in [
         ("--db shop.db", "", "--tokens"),
         ("--db shop.db --tokens tokens.json", "", "cannot listen on"),
@@ -75,7 +78,9 @@ fn it_starts_only_on_the_expected_digest() {
     let digest = folder.run(&["hash", "registry.aon"]).stdout;
     drop(Server::start(&folder, &["--expect-digest", digest.trim()]));
     folder.write("registry.aon", &folder.read("registry.aon").replace("ORDER BY id", "ORDER BY item"));
-    let run =
-        refused(&folder, &["--db", "shop.db", "--tokens", "tokens.json", "--expect-digest", digest.trim()]);
+    let run = refused(
+        &folder,
+        &["--db", &place(&folder), "--tokens", "tokens.json", "--expect-digest", digest.trim()],
+    );
     assert!(run.exit == 4 && run.stderr.contains("REGISTRY_MISMATCH"), "{run:?}");
 }

@@ -1,6 +1,6 @@
 use serde_json::{Value as Json, json};
 
-use super::{numbers, shop};
+use super::{numbers, place, shop};
 
 #[test]
 fn the_operations_are_mcp_tools() {
@@ -26,7 +26,7 @@ fn the_operations_are_mcp_tools() {
     };
     let input: String = requests.into_iter().enumerate().map(line).collect();
     let run = folder.run_on(
-        &["serve", "registry.aon", "--db", "shop.db", "--stdio", "--session", "session.json"],
+        &["serve", "registry.aon", "--db", &place(&folder), "--stdio", "--session", "session.json"],
         &input,
     );
     assert_eq!(run.exit, 0, "{run:?}");

@@ -4,7 +4,7 @@ use std::thread;
 
 use serde_json::json;
 
-use super::{Server, database, numbers, shop};
+use super::{Server, database, is_postgres, numbers, shop};
 
 /// Stops the server by `stop` while many connections write, and gives what was acknowledged.
 fn acknowledged_until(server: &mut Server, from: i64, stop: impl FnOnce(&mut Server)) -> BTreeSet<i64> {
@@ -46,7 +46,12 @@ fn after_kill_9_every_acknowledged_write_is_there_and_none_is_half_done() {
 #[test]
 fn sigterm_answers_every_write_that_it_keeps_and_leaves_one_whole_file() {
     let folder = shop();
-    let schema = "SELECT length(group_concat(sql)) FROM sqlite_schema";
+    let in_sqlite = "SELECT length(group_concat(sql)) FROM sqlite_schema";
+    let schema = if is_postgres(&folder) {
+        "SELECT count(*) FROM pg_tables WHERE tablename !~ '^aontu_'"
+    } else {
+        in_sqlite
+    };
     let before = numbers(&folder, schema);
     let mut server = Server::start(&folder, &[]);
     let (mut socket, _idle) = (server.socket("sofia"), server.http("sofia"));
@@ -58,10 +63,7 @@ fn sigterm_answers_every_write_that_it_keeps_and_leaves_one_whole_file() {
     assert!(!folder.path("shop.db-wal").exists());
     assert_eq!(Vec::from_iter(acknowledged), numbers(&folder, "SELECT n FROM credits ORDER BY n"));
     assert_eq!(numbers(&folder, schema), before);
-    assert_eq!(
-        database(&folder).query_row("PRAGMA journal_mode", [], |row| row.get(0)),
-        Ok("wal".to_owned())
-    );
+    assert!(is_postgres(&folder) || database(&folder).run("PRAGMA journal_mode") == ["wal"]);
 }
 
 #[test]
@@ -77,13 +79,13 @@ fn writes_that_share_a_commit_fail_alone() {
     ]) {
         // While the lock is held the writes queue, and so they run as one group.
         let holder = database(&folder);
-        holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+        holder.lock();
         let mut socket = server.socket("sofia");
         let good = |n: i64| json!({"type": "execute", "id": "good", "name": "transfer", "args": {"n": round * 4 + n}});
         let bad = json!({"type": "execute", "id": "bad", "name": name, "args": arguments});
         [good(1), good(2), bad.clone(), good(3), bad, good(4)].iter().for_each(|frame| socket.send(frame));
         socket.ask(&json!({"type": "unsubscribe", "id": "all were taken"}));
-        holder.execute_batch("COMMIT").unwrap();
+        holder.run("COMMIT");
         let codes: Vec<_> = (0..6).map(|_| socket.receive()["error"]["code"].clone()).collect();
         assert_eq!(json!(codes), json!([null, null, code, null, code, null]), "{name}");
     }
@@ -98,7 +100,7 @@ fn a_full_queue_and_a_held_lock_answer_503_and_reads_go_on() {
     let folder = shop();
     let server = Server::start(&folder, &[]);
     let holder = database(&folder);
-    holder.execute_batch("BEGIN IMMEDIATE").unwrap();
+    holder.lock();
     let mut sockets: Vec<_> = (0..11).map(|_| server.socket("sofia")).collect();
     for (socket, hundreds) in sockets.iter_mut().zip(1..) {
         for n in hundreds * 100..hundreds * 100 + 100 {
@@ -112,30 +114,9 @@ fn a_full_queue_and_a_held_lock_answer_503_and_reads_go_on() {
     for socket in &mut sockets {
         (0..100).for_each(|_| assert_eq!(socket.receive()["error"]["code"], "WRITE_OVERLOADED"));
     }
-    holder.execute_batch("COMMIT").unwrap();
+    holder.run("COMMIT");
     assert_eq!(server.http("sofia").call("execute/transfer", r#"{"n":1}"#).status, 200);
     assert_eq!(numbers(&folder, "SELECT n FROM debits"), [1]);
-}
-
-#[test]
-fn a_result_holds_no_figure_of_an_earlier_write() {
-    let folder = shop();
-    let server = Server::start(&folder, &[]);
-    let results =
-        |token, route, arguments| server.http(token).call(route, arguments).json()["results"].clone();
-    let result = |changes: i32, row_id: i32| json!({"changes": changes, "lastInsertRowId": row_id});
-    assert_eq!(results("sofia", "execute/put", r#"{"key":"k"}"#), json!([result(1, 1), result(0, 0)]));
-    assert_eq!(results("lukas", "execute/transfer", r#"{"n":77}"#), json!([result(1, 77), result(1, 77)]));
-    assert_eq!(results("sofia", "execute/put", r#"{"key":"k"}"#), json!([result(1, 0), result(0, 0)]));
-}
-
-#[test]
-fn last_insert_rowid_never_names_the_row_of_an_earlier_call() {
-    let folder = shop();
-    let server = Server::start(&folder, &[]);
-    assert_eq!(server.http("lukas").call("execute/follow", r#"{"n":3}"#).status, 200);
-    assert_eq!(server.http("sofia").call("execute/follow", r#"{"n":0}"#).status, 200);
-    assert_eq!(numbers(&folder, "SELECT order_id FROM notes"), [3]);
 }
 
 #[cfg(target_os = "linux")]

@@ -4,27 +4,11 @@ use std::path::Path;
 
 use rusqlite::{Connection, Statement};
 
-use super::operation::prepare;
-use super::{Declaration, Kind, check_all, inspect};
+use super::check::prepare;
+use super::{check_all, inspect};
 use crate::Fault;
+use crate::db::{Column, Declaration, Holds, Kind};
 
-pub struct Column {
-    pub name: String,
-    pub holds: Holds,
-    pub nullable: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Holds {
-    Number,
-    /// Declared as 64 bits wide, so it is likely to pass what a JSON number holds.
-    BigInteger,
-    Text,
-    Bytes,
-    Anything,
-}
-
-/// Checks the declarations as a server would, and gives each one's columns. A write has none.
 pub fn columns(path: &Path, declarations: Vec<Declaration>) -> Result<Vec<Option<Vec<Column>>>, Fault> {
     let (_, link) = inspect(path)?;
     let operations = check_all(declarations, &link)?;

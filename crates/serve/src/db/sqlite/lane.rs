@@ -9,10 +9,11 @@ use std::sync::atomic::Ordering::Relaxed;
 use rusqlite::ErrorCode;
 use tokio::sync::mpsc::{self, UnboundedSender};
 
+use super::Queues;
 use super::link::{Link, Stop};
-use super::queue::{Job, Pending};
 use super::read::{MOMENT, timed};
-use super::{Call, Kind, Queues};
+use crate::db::queue::{Job, Pending};
+use crate::db::{Call, Kind};
 use crate::refusal::Answer;
 
 /// The most calls that are taken together.

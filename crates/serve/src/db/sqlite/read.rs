@@ -11,16 +11,15 @@ use aontu_data::write_json_string;
 use rusqlite::OpenFlags;
 use rusqlite::types::ValueRef;
 
-use super::Call;
 use super::link::{BUSY_WAIT, Link, Stop};
-use super::queue::Queue;
-use crate::refusal::{Code, Refusal};
+use crate::db::Call;
+use crate::db::answers::{self, MAX_RESULT_BYTES};
+use crate::db::queue::Queue;
 use crate::{Fault, lock, values};
 
 /// The longest that a quick read takes.
 pub const MOMENT: Duration = Duration::from_millis(1);
 const POOL_THREADS: usize = 4;
-const MAX_RESULT_BYTES: usize = 16 << 20;
 
 pub fn start(path: &Path, max_rows: usize) -> Result<(Queue, Vec<JoinHandle<Link>>), Fault> {
     let (queue, jobs) = Queue::new();
@@ -54,12 +53,7 @@ pub fn timed(link: &Link, call: &Call, limit: Duration, max_rows: usize) -> Resu
 
 /// `{"rows":[...]}`, whole or not at all.
 fn rows(link: &Link, call: &Call, max_rows: usize) -> Result<String, Stop> {
-    let too_large = |limit: String| {
-        let name = &call.operation.declared.name;
-        let message = format!("The result of {name:?} is over the limit of {limit}. Ask for less at a time.");
-        Stop::Refused(Refusal::new(Code::ResultTooLarge, message))
-    };
-    let too_long = || too_large(format!("{} MiB", MAX_RESULT_BYTES >> 20));
+    let too_long = || Stop::Refused(answers::too_many_bytes(&call.operation.declared));
     let mut out = String::with_capacity(512);
     out.push_str(r#"{"rows":["#);
     for (sql, values) in call.operation.statements(&call.values) {
@@ -70,7 +64,7 @@ fn rows(link: &Link, call: &Call, max_rows: usize) -> Result<String, Stop> {
         let mut count = 0;
         while let Some(row) = rows.next()? {
             if count == max_rows {
-                return Err(too_large(format!("{max_rows} rows")));
+                return Err(Stop::Refused(answers::too_many_rows(&call.operation.declared, max_rows)));
             }
             out.push_str(if count == 0 { "{" } else { ",{" });
             for column in 0..row.as_ref().column_count() {

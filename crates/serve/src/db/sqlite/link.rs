@@ -4,12 +4,15 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use aontu_guard::RefusalCode;
 use rusqlite::config::DbConfig;
-use rusqlite::types::Value;
+use rusqlite::types::ValueRef;
 use rusqlite::{CachedStatement, Connection, ErrorCode, OpenFlags, ffi};
 
-use crate::refusal::{Code, Refusal};
+use crate::db::Operation;
+use crate::db::answers::Failure;
+use crate::db::queue::Job;
+use crate::refusal::Refusal;
+use crate::values::Value;
 use crate::{lock, log};
 
 /// How long another process's lock is waited for.
@@ -55,7 +58,7 @@ impl Link {
     ) -> rusqlite::Result<CachedStatement<'_>> {
         let mut statement = self.connection.prepare_cached(sql)?;
         for (index, value) in values.enumerate() {
-            statement.raw_bind_parameter(index + 1, value)?;
+            statement.raw_bind_parameter(index + 1, as_sqlite(value))?;
         }
         Ok(statement)
     }
@@ -87,39 +90,47 @@ impl From<rusqlite::Error> for Stop {
 }
 
 impl Stop {
-    /// SQLite's message names tables, columns and sometimes values, so it goes to the log alone.
-    pub fn refusal(self, operation: &super::Operation) -> Refusal {
+    pub fn refusal(self, operation: &Operation) -> Refusal {
         let error = match self {
             Stop::Refused(refusal) => return refusal,
             Stop::Sqlite(error) => error,
         };
-        let super::Declaration { name, kind, timeout, .. } = &operation.declared;
-        log(format_args!("tool {name:?}: {:?}", error.to_string()));
-        let (code, cause) = match error.sqlite_error_code() {
-            Some(ErrorCode::OperationInterrupted) => {
-                (Code::Timeout, format!("It ran past its limit of {} ms", timeout.as_millis()))
-            }
-            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => return Refusal::overloaded(*kind),
-            Some(ErrorCode::ConstraintViolation) => (Code::QueryError, broken_rule(&error).into()),
+        log(format_args!("tool {:?}: {:?}", operation.declared.name, error.to_string()));
+        let failure = match error.sqlite_error_code() {
+            Some(ErrorCode::OperationInterrupted) => Failure::Timeout,
+            Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => Failure::Locked,
+            Some(ErrorCode::ConstraintViolation) => broken_rule(&error),
             // SQLITE_ERROR, which functions raise on malformed JSON, an overflow and the like.
-            Some(ErrorCode::Unknown | ErrorCode::TypeMismatch | ErrorCode::TooBig) => {
-                (Code::QueryError, "The database could not run it with these arguments".into())
-            }
-            _ => (Code::Gate(RefusalCode::InternalError), "The database failed".into()),
+            Some(ErrorCode::Unknown | ErrorCode::TypeMismatch | ErrorCode::TooBig) => Failure::Arguments,
+            _ => Failure::Database,
         };
-        Refusal::new(code, format!("{name:?} did not complete. {cause}. Nothing was changed."))
+        failure.refusal(&operation.declared)
     }
 }
 
-fn broken_rule(error: &rusqlite::Error) -> &'static str {
+fn broken_rule(error: &rusqlite::Error) -> Failure {
     match error.sqlite_error().map(|error| error.extended_code.get()) {
-        Some(ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_PRIMARYKEY) => {
-            "Such a record exists already"
-        }
-        Some(ffi::SQLITE_CONSTRAINT_FOREIGNKEY) => {
-            "It would leave a reference to a record that does not exist"
-        }
-        Some(ffi::SQLITE_CONSTRAINT_NOTNULL) => "A value that the database requires is missing",
-        _ => "It breaks a rule of the database",
+        Some(ffi::SQLITE_CONSTRAINT_UNIQUE | ffi::SQLITE_CONSTRAINT_PRIMARYKEY) => Failure::Duplicate,
+        Some(ffi::SQLITE_CONSTRAINT_FOREIGNKEY) => Failure::Dangling,
+        Some(ffi::SQLITE_CONSTRAINT_NOTNULL) => Failure::Missing,
+        _ => Failure::OtherRule,
+    }
+}
+
+impl Job {
+    pub(super) fn finish(self, result: Result<String, Stop>) {
+        let answer = result.map_err(|stop| stop.refusal(&self.call.operation));
+        self.answer(answer);
+    }
+}
+
+fn as_sqlite(value: &Value) -> ValueRef<'_> {
+    match value {
+        Value::Null => ValueRef::Null,
+        Value::Boolean(flag) => ValueRef::Integer((*flag).into()),
+        Value::Integer(integer) => ValueRef::Integer(*integer),
+        Value::Real(real) => ValueRef::Real(*real),
+        Value::Text(text) | Value::Json(text) => ValueRef::Text(text.as_bytes()),
+        Value::Bytes(bytes) => ValueRef::Blob(bytes),
     }
 }

@@ -3,7 +3,6 @@
 //! has committed: a refusal too may rest on what an earlier write of the group did.
 
 use std::collections::VecDeque;
-use std::fmt::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,11 +14,13 @@ use rusqlite::ErrorCode;
 use rusqlite::hooks::Action;
 use tokio::sync::watch;
 
+use super::lane;
 use super::link::{Link, Stop};
-use super::queue::{Job, Queue};
-use super::{Call, lane};
+use crate::db::Call;
+use crate::db::answers::{self, Results};
+use crate::db::queue::{Job, Queue};
 use crate::refusal::{Answer, Code, Refusal};
-use crate::{Fault, log, values};
+use crate::{Fault, log};
 
 /// A group takes no further write once it is this old.
 const GROUP_TIME: Duration = Duration::from_millis(10);
@@ -153,8 +154,8 @@ impl Writer {
             self.link.command(r#"REPLACE INTO temp."aontu blank" (rowid) VALUES (0)"#)?;
             self.link.command(r#"DELETE FROM temp."aontu blank" WHERE 0"#)?;
         }
-        let (mut out, mut total) = (String::from(r#"{"results":["#), 0u64);
-        for (index, (sql, values)) in call.operation.statements(&call.values).enumerate() {
+        let mut results = Results::new();
+        for (sql, values) in call.operation.statements(&call.values) {
             self.stale_row_id.store(connection.last_insert_rowid(), Relaxed);
             let mut statement = self.link.bound(sql, values)?;
             let writes = !statement.readonly();
@@ -164,22 +165,9 @@ impl Writer {
             let changes = if writes { connection.changes() } else { 0 };
             let row_id = connection.last_insert_rowid();
             let row_id = if changes == 0 || row_id == self.stale_row_id.load(Relaxed) { 0 } else { row_id };
-            let quote = if values::is_safe(row_id) { "" } else { "\"" };
-            let comma = if index == 0 { "" } else { "," };
-            let _ = write!(out, r#"{comma}{{"changes":{changes},"lastInsertRowId":{quote}{row_id}{quote}}}"#);
-            total = total.saturating_add(changes);
+            results.add(changes, row_id);
         }
-        let (name, least) = (&call.operation.declared.name, call.operation.declared.min_changes);
-        if total < least {
-            let message = format!(
-                "{name:?} must change at least {least} row{}, and these arguments match {total}. Nothing was \
-                 changed. Check that they name a record that exists and that this session may change.",
-                if least == 1 { "" } else { "s" }
-            );
-            return Err(Stop::Refused(Refusal::new(Code::PreconditionFailed, message)));
-        }
-        out.push_str("]}");
-        Ok(out)
+        results.finish(&call.operation.declared).map_err(Stop::Refused)
     }
 
     fn commit(&mut self, done: Vec<(Job, Answer)>) {
@@ -196,8 +184,7 @@ impl Writer {
         if error.sqlite_error_code() != Some(ErrorCode::ConstraintViolation) {
             // After a failed flush the log may hold the commit all the same, so nothing is run again.
             log(format_args!("cannot commit: {error}"));
-            let message = "The database failed while committing. The write may or may not have been kept.";
-            return jobs.into_iter().for_each(|job| job.answer(Err(Refusal::internal(message))));
+            return jobs.into_iter().for_each(|job| job.answer(Err(answers::in_doubt())));
         }
         // A deferred foreign key. Running each write alone finds the one that breaks it.
         if jobs.len() > 1 {
