@@ -1,5 +1,5 @@
-//! Links the executables statically on GNU/Linux, still position-independent. The dynamic loader would
-//! otherwise cost a cold `vet` more than all of its own work.
+//! Links the executables statically and at a fixed address on GNU/Linux. The dynamic loader would cost a cold `vet`
+//! more than all of its own work, and so would relocating the tables of every verb.
 //!
 //! `-C target-feature=+crt-static` in a Cargo configuration cannot do this: `cargo install` does not read a
 //! package's configuration, and the flag breaks procedural macros unless every build names its target.
@@ -21,7 +21,7 @@ const STAND_INS: [(&str, &str); 7] = [
     ("libutil.so", "INPUT(-l:libutil.a)"),
 ];
 
-/// It needs what a faulty link breaks first: relocated data, threads and unwinding.
+/// It needs what a faulty link breaks first: threads and unwinding.
 const PROBE: &str = "fn main() {
     assert!(std::thread::spawn(|| std::panic::resume_unwind(Box::new(()))).join().is_err());
     println!();
@@ -29,6 +29,7 @@ const PROBE: &str = "fn main() {
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=layout.ld");
     println!("cargo::rerun-if-env-changed=AONTU_DYNAMIC");
     let variable = |name| env::var(name).unwrap_or_default();
     let native = variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
@@ -47,9 +48,12 @@ fn main() -> io::Result<()> {
     }
     fs::write(folder.join("probe.rs"), PROBE)?;
     let search = format!("-L{}", folder.display());
-    // Packed relocations need glibc 2.36, and a system may have no static C library at all.
-    let packed = ["-static-pie", &search, "-Wl,-z,pack-relative-relocs"];
-    let working = [&packed[..], &packed[..2]].into_iter().find(|arguments| runs(&folder, arguments));
+    let script = folder.join("layout.ld");
+    fs::write(&script, include_str!("layout.ld"))?;
+    let script = format!("-Wl,-T,{}", script.display());
+    // Not every linker reads the script, and a system may have no static C library at all.
+    let laid_out = ["-static", "-no-pie", &search, &script];
+    let working = [&laid_out[..], &laid_out[..3]].into_iter().find(|arguments| runs(&folder, arguments));
     for argument in working.unwrap_or_default() {
         println!("cargo::rustc-link-arg-bins={argument}");
     }

@@ -34,7 +34,9 @@ const PATTERNS: [(&str, &str); 4] = [
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
-    /// 3 to 7 arguments: bounded strings and integers, enums, patterns, unique lists and nested maps.
+    /// 3 to 7 arguments: bounded strings and integers, enums and booleans.
+    Plain,
+    /// The same, with patterns, unique lists and nested maps.
     Mixed,
     Patterns,
     /// Long text that is not ASCII, with escapes.
@@ -72,7 +74,8 @@ pub fn record() -> Spec {
 }
 
 impl Shape {
-    pub const ALL: [Shape; 7] = [
+    pub const ALL: [Shape; 8] = [
+        Shape::Plain,
         Shape::Mixed,
         Shape::Patterns,
         Shape::Text,
@@ -89,6 +92,7 @@ impl Shape {
     /// The arguments of one tool.
     pub fn arguments(self, random: &mut Rng) -> Spec {
         match self {
+            Shape::Plain => Spec::Map(fields(random, 3..=7, scalar)),
             Shape::Mixed => Spec::Map(fields(random, 3..=7, argument)),
             Shape::Patterns => {
                 Spec::Map(fields(random, 3..=5, |random| pattern(random.usize(..PATTERNS.len()))))

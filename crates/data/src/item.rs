@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 
 use crate::tape::{HEADER, Tag, Tape, Token};
-use crate::{Decimal, write_json_string};
+use crate::{Decimal, Plain, write_json_string};
 
 /// One value in a document. Equality and hashing go by value: `1.0` is `1`, and key order does not count.
 #[derive(Clone, Copy)]
@@ -136,27 +136,11 @@ impl<'a> Item<'a> {
         self.tape.bytes(self.source, self.token)
     }
 
-    /// The bytes of a JSON string of up to 16 bytes with no escapes, as a little-endian number. Such a string
-    /// holds no zero byte, so the number stands for it alone. `None` for anything else, and in a tiny document.
+    /// The [`Plain::word`] of a JSON string with no escapes.
     #[inline(always)]
     pub fn as_word(&self) -> Option<u128> {
-        const MASKS: [u128; 17] = {
-            let (mut masks, mut len) = ([0; 17], 1);
-            while len <= 16 {
-                masks[len] = u128::MAX >> (128 - 8 * len);
-                len += 1;
-            }
-            masks
-        };
-        let (start, bytes) = (self.token.start() + 1, self.source.as_bytes());
-        let len = (self.token.tail as usize).wrapping_sub(start + 1);
-        let mask = MASKS.get(len).filter(|_| self.token.tag() == Tag::Text)?;
-        let word = match bytes.get(start..start + 16) {
-            Some(word) => u128::from_le_bytes(*word.first_chunk()?),
-            None => u128::from_le_bytes(*bytes.last_chunk()?)
-                .wrapping_shr((start + 16).wrapping_sub(bytes.len()) as u32 * 8),
-        };
-        Some(word & mask)
+        let inside = self.token.start() + 1..(self.token.tail as usize).wrapping_sub(1);
+        if self.token.tag() == Tag::Text { Plain(self.source).word(inside) } else { None }
     }
 
     /// A number that is written as up to 18 digits, which is quicker to come by than `as_i64`.

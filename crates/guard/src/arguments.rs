@@ -2,7 +2,7 @@
 
 use aontu_data::{Format, Item, Kind, Tape, write_json_string};
 use aontu_eval::{Map, Path, Scalar, Shape, Step, Value};
-use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Verdict};
+use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Skimmed, Verdict};
 
 use crate::explain::Problems;
 use crate::memory::Recollection;
@@ -27,8 +27,6 @@ pub struct Scratch {
 pub struct Checkers {
     stages: Vec<Stage>,
     names: Names,
-    /// The tool has no policy but its roles, and no schema but that of its arguments.
-    is_all: bool,
 }
 
 #[derive(Debug)]
@@ -57,7 +55,7 @@ pub fn vet<'d>(
     call: Call<'_>,
     scratch: &'d mut Scratch,
 ) -> Result<Vetted<'d>, Refusal> {
-    let (Checkers { stages, names, .. }, session) = (checkers(registry, tool)?, inputs.session);
+    let (Checkers { stages, names }, session) = (checkers(registry, tool)?, inputs.session);
     let (mut problems, inputs) = (Problems::new(registry, tool, call, session), &inputs.with(memory));
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(session))? || !tool.from_identity.is_empty();
@@ -94,20 +92,29 @@ pub fn vet<'d>(
     Err(problems.into_refusal())
 }
 
-/// Whether the gate would allow the arguments just as they were sent, and do nothing else.
+/// The arguments at the start of the text, if the gate would only add identity and defaults to them.
 #[inline]
-pub fn stands(
+pub fn skim<'i>(
     registry: &Registry,
     tool: &Tool,
-    inputs: &aontu_vet::Inputs<'_>,
-    sent: Item<'_>,
+    text: &str,
+    identity: &[(&str, &str)],
+    inputs: impl FnOnce() -> aontu_vet::Inputs<'i>,
     scratch: &mut Scratch,
-) -> bool {
-    let Ok(Checkers { stages, names, is_all: true }) = checkers(registry, tool) else { return false };
-    sent.kind() == Kind::Map
-        && stages.iter().all(|stage| stage.filling.accepts_as_sent(sent, inputs, &mut scratch.vet))
-        && names.twin_in(tool, sent).is_none()
-        && crate::rounding::rounded(sent).is_none()
+) -> Option<Skimmed> {
+    if !text.starts_with('{') || !tool.is_judged_by_schema_alone() {
+        return None;
+    }
+    let Checkers { stages, names } = checkers(registry, tool).ok()?;
+    let [stage] = &stages[..] else { return None };
+    let skimmed = stage.filling.skim(text, identity, inputs, &mut scratch.vet)?;
+    if skimmed.is_unusual {
+        let sent = scratch.tape.read_part(text, 0)?;
+        if names.twin_in(tool, sent).is_some() || crate::rounding::rounded(sent).is_some() {
+            return None;
+        }
+    }
+    Some(skimmed)
 }
 
 /// The arguments with identity, and with defaults if they are valid, for a call that runs whatever is wrong with it.
@@ -164,15 +171,9 @@ impl Checkers {
         };
         let says_more = tool.is_guarded && !only_wraps(registry, tool);
         let sections = std::iter::once("argschemas").chain(says_more.then_some("guard"));
-        let has_policy = tool.requires_approval
-            || tool.rate_limit.is_some()
-            || !tool.from_identity.is_empty()
-            || !tool.rules.is_empty()
-            || tool.rules.hears_user();
         Some(Checkers {
             stages: sections.map(stage).collect::<Option<_>>()?,
             names: Names::of(registry, tool),
-            is_all: !says_more && !has_policy,
         })
     }
 }
@@ -193,7 +194,41 @@ fn only_wraps(registry: &Registry, tool: &Tool) -> bool {
         && arguments.value.canon_with_wrappers() == tool.arguments.canon_with_wrappers()
 }
 
+impl Tool {
+    /// Whether a call that its role and its schema admit is allowed, with nothing to count or to remember.
+    #[inline]
+    fn is_judged_by_schema_alone(&self) -> bool {
+        // Every field is named, so that a new one has to be thought about.
+        let Tool {
+            requires_approval,
+            rate_limit,
+            rules,
+            name: _,
+            description: _,
+            side_effect: _,
+            allowed_roles: _,
+            timeout: _,
+            from_identity: _,
+            sql: _,
+            min_changes: _,
+            arguments: _,
+            site: _,
+            is_guarded: _,
+            checkers: _,
+            offered: _,
+            bucket_key: _,
+        } = self;
+        !requires_approval && rate_limit.is_none() && rules.is_empty() && !rules.hears_user()
+    }
+}
+
 impl Scratch {
+    /// The text that `skim` has just accepted, with identity and defaults.
+    #[inline]
+    pub(crate) fn completed(&self, text: &str) -> String {
+        self.vet.completed(text)
+    }
+
     /// Writes the caller's arguments and then the session's. The answer says whether a null was dropped.
     fn compose(
         &mut self,

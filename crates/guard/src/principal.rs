@@ -24,6 +24,12 @@ pub enum PrincipalFields {
 static SUBJECT: [Text; 2] = [Text::new_inline("iss"), Text::new_inline("sub")];
 
 impl PrincipalFields {
+    /// Whether `of` succeeds.
+    #[inline]
+    pub fn is_in(&self, session: &Session) -> bool {
+        matches!(self, PrincipalFields::Implied(_)) || self.of(session).is_ok()
+    }
+
     /// The error is a named field that the session lacks.
     pub fn of<'p>(&'p self, session: &'p Session) -> Result<Principal<'p>, &'p Text> {
         let names = match self {

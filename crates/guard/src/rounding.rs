@@ -1,12 +1,9 @@
 //! The call as a tool sees it that reads every number as a binary64, as most do.
 
-use aontu_data::{Decimal, Item};
+use aontu_data::{Decimal, Item, SAFE_DIGITS};
 
 use crate::memory::Update;
 use crate::rules::{Fired, Judged};
-
-/// A decimal of this many digits comes back from a binary64 as it went in.
-const SAFE_DIGITS: usize = 15;
 
 /// The value with each number as the shortest decimal of its nearest binary64, if that changes any.
 pub fn rounded(value: Item<'_>) -> Option<String> {

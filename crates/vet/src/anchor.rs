@@ -7,11 +7,13 @@ use aontu_data::{Format, Item, Tape};
 use aontu_eval::{Choice, Code, Error, Layout, Model, Path, Schema, Shape, Site, Sources, Value, deeper};
 use foldhash::HashSet;
 
-use crate::compiled::Program;
+use crate::compiled::{Program, Purpose, Skimmed};
 use crate::judge::{How, Judge, Judged, Log, Views, meets, telling_message};
 use crate::report::excerpt;
 use crate::shared::{Document, Fit, Place, Scope, Setting, Workspace};
-use crate::{Filling, Finding, FindingSite, Inputs, Options, Origin, Outcome, Role, Severity, Verdict};
+use crate::{
+    Filling, Finding, FindingSite, Inputs, Options, Origin, Outcome, Role, Scratch, Severity, Verdict,
+};
 
 #[derive(Debug)]
 pub struct Anchor {
@@ -99,6 +101,28 @@ impl Anchor {
         })
     }
 
+    /// The valid value at the start of the text, if one pass can tell.
+    #[inline(always)]
+    pub fn skim<'i>(
+        &self,
+        text: &str,
+        purpose: Purpose<'_>,
+        inputs: impl FnOnce() -> Inputs<'i>,
+        Scratch { tape, work }: &mut Scratch,
+    ) -> Option<Skimmed> {
+        let (_, program) = self.compiled.as_ref().ok()?;
+        match purpose {
+            _ if !program.setting.reads_data => program.skim(text, purpose, tape, work),
+            // Residuals read tokens.
+            Purpose::Dispatch([]) => {
+                let item = tape.read_part(text, 0)?;
+                let found = Skimmed { end: item.span().end, is_spaced: true, is_unusual: true };
+                (self.accepts(item, inputs, work) && work.fills.len() == 0).then_some(found)
+            }
+            Purpose::Dispatch(_) | Purpose::Record => None,
+        }
+    }
+
     #[inline(always)]
     pub fn check<'a>(&'a self, item: Item<'a>, request: Request<'_>, work: &'a mut Workspace) -> Outcome<'a> {
         let is_accepted = self.accepts(item, || request.inputs(), work);
@@ -153,27 +177,21 @@ impl Anchor {
         if matches!(judged, Ok(Fit::Met | Fit::Filled)) && work.has_assumed {
             let (json, mut tape) = (work.fills.completed(0, item), Tape::default());
             let as_it_stands = Setting { filling: Filling::Nothing, ..setting.clone() };
-            if let Ok(completed) = tape.read_str(&json, Format::Json) {
-                let (how, again) = (
-                    How { filling: Some(Filling::Nothing), ..how },
-                    Log::new(model.sources(), &self.name, origin, max_findings),
-                );
-                let (fit, again) = judge(
-                    &schema.root,
-                    completed,
-                    how,
-                    &as_it_stands,
-                    inputs,
-                    &mut Workspace::default(),
-                    again,
-                );
-                if !matches!(fit, Ok(Fit::Met)) {
-                    (judged, log) = (fit, again);
-                    log.0.iter_mut().for_each(|finding| finding.sites.retain(|site| site.role != Role::Data));
-                    log.0
-                        .iter_mut()
-                        .filter(|_| setting.holds_private)
-                        .for_each(|finding| finding.actual = None);
+            let Ok(completed) = tape.read_str(&json, Format::Json) else {
+                let detail = "with its defaults, the data is past a limit";
+                return self.unjudged(&Error::new(Code::DataLimit, self.path.clone(), detail), model);
+            };
+            let how = How { filling: Some(Filling::Nothing), ..how };
+            let again = Log::new(model.sources(), &self.name, origin, max_findings);
+            let (fit, again) =
+                judge(&schema.root, completed, how, &as_it_stands, inputs, &mut Workspace::default(), again);
+            if !matches!(fit, Ok(Fit::Met)) {
+                (judged, log) = (fit, again);
+                for finding in &mut log.0 {
+                    finding.sites.retain(|site| site.role != Role::Data);
+                    if setting.holds_private {
+                        finding.actual = None;
+                    }
                 }
             }
         }

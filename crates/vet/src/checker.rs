@@ -6,6 +6,7 @@ use aontu_data::{DataError, DataErrorKind, Format, Item, Tape, position};
 use aontu_eval::{Code, Field, Model, Path, Shape, Step, Value};
 
 use crate::anchor::{Anchor, Request};
+use crate::compiled::{Purpose, Skimmed, leading};
 use crate::judge::{data_site, unknown_name};
 use crate::report::excerpt;
 use crate::shared::{Crumb, Document, Keys, Workspace};
@@ -46,7 +47,7 @@ pub struct Origin<'o> {
 /// The buffers that one thread reuses from call to call.
 #[derive(Debug, Default)]
 pub struct Scratch {
-    tape: Tape,
+    pub(crate) tape: Tape,
     pub(crate) work: Workspace,
 }
 
@@ -60,6 +61,8 @@ pub struct Checker {
     /// Under `by`: the anchor's fields, and their places by name.
     children: Arc<[Field]>,
     names: Keys<usize>,
+    /// The key of `by` alone, to look for in text.
+    by: Keys<()>,
     /// One for each child under `by`, and otherwise just one.
     anchors: Vec<OnceLock<Box<Anchor>>>,
     session: Option<Document>,
@@ -94,6 +97,12 @@ impl Scratch {
         Scratch { work: Workspace { is_trusted: true, ..Workspace::default() }, ..Scratch::default() }
     }
 
+    /// The text that [`Checker::skim`] has just accepted, with the given members and the fills.
+    #[inline]
+    pub fn completed(&self, text: &str) -> String {
+        self.work.fills.spliced(text)
+    }
+
     /// The steps taken by whichever of the compiled checker and the judge gave the last answer.
     pub fn steps(&self) -> u64 {
         self.work.trials.steps + self.work.trials.fuel_used
@@ -125,7 +134,8 @@ impl Checker {
         }
         let names = children.iter().map(|field| &field.key).zip(0..).collect();
         let anchors = std::iter::repeat_with(OnceLock::new).take(children.len().max(1)).collect();
-        Ok(Checker { model, options, path: anchor, value, children, names, anchors, session: None })
+        let by = options.by.as_deref().map(aontu_eval::Text::from).iter().map(|key| (key, ())).collect();
+        Ok(Checker { model, options, path: anchor, value, children, names, by, anchors, session: None })
     }
 
     /// Gives `session()` and `cwd()` their values.
@@ -224,13 +234,32 @@ impl Checker {
         self.dispatch(item, Request { inputs: Some(inputs), ..self.request(origin) }, &mut scratch.work)
     }
 
-    /// True only if `check_with` would find the item valid and fill nothing. It is for a checker with no `by`.
+    /// The JSON value at the start of the text, if one pass shows that `check_with` would find it valid. `None` says
+    /// nothing. The `given` members, as keys and JSON, count as sent last. It is for a checker with no `by`.
     #[inline]
-    pub fn accepts_as_sent(&self, item: Item<'_>, inputs: &Inputs<'_>, scratch: &mut Scratch) -> bool {
-        let work = &mut scratch.work;
-        self.options.by.is_none()
-            && self.anchor_at(0).accepts(item, || *inputs, work)
-            && work.fills.len() == 0
+    pub fn skim<'i>(
+        &self,
+        text: &str,
+        given: &[(&str, &str)],
+        inputs: impl FnOnce() -> Inputs<'i>,
+        scratch: &mut Scratch,
+    ) -> Option<Skimmed> {
+        let anchor = self.options.by.is_none().then(|| self.anchor_at(0))?;
+        anchor.skim(text, Purpose::Dispatch(given), inputs, scratch)
+    }
+
+    /// The length of the first line with its end, if one pass shows that it is valid and draws no warning.
+    #[inline(always)]
+    pub(crate) fn skim_record(&self, lines: &str, scratch: &mut Scratch) -> Option<usize> {
+        let index = if self.options.by.is_some() { *leading(&self.by, &self.names, lines, 0)?.0 } else { 0 };
+        let anchor = Some(self.anchor_at(index)).filter(|anchor| anchor.standing.is_empty())?;
+        let end = anchor.skim(lines, Purpose::Record, || Inputs::NONE, scratch)?.end;
+        debug_assert!(self.check(&lines.as_bytes()[..end], scratch).is_valid(), "{}", &lines[..end]);
+        match lines.as_bytes().get(end..)? {
+            [b'\n', ..] => Some(end.wrapping_add(1)),
+            [b'\r', b'\n', ..] => Some(end.wrapping_add(2)),
+            _ => None,
+        }
     }
 
     /// The same answer as `check_item`, from the judge alone.

@@ -41,6 +41,7 @@ mod stream;
 pub use absence::{Absence, absences, breaks_its_own_default};
 pub use checker::{Checker, Filling, Options, Origin, Scratch};
 pub use clause::{Clause, Given, Worked};
+pub use compiled::Skimmed;
 pub use coverage::{Coverage, CoverageReport};
 pub use data_format::DataFormat;
 pub use inputs::{Inputs, Memory, Recalled, memory_key};

@@ -12,7 +12,7 @@ use aontu_data::{DataError, DataErrorKind, Format, MAX_BYTES, yaml_documents};
 use foldhash::HashMap;
 
 use crate::report::{end_line, start_line};
-use crate::{Checker, Coverage, Origin, Outcome, Records, Report, Scratch, write_line};
+use crate::{Checker, Coverage, Origin, Outcome, Records, Report, Scratch, Verdict, write_line};
 
 /// Small enough to stay in a core's cache, with its answers, between reading and checking.
 const BLOCK: usize = 128 << 10;
@@ -199,9 +199,25 @@ impl<R: Read> Shared<'_, R> {
         let text = aontu_data::decode(bytes).ok().filter(|text| text.len() == bytes.len());
         // An accepted call borrows its anchor's warnings, which need writing only once, by their address.
         let mut standing = HashMap::default();
+        let skimmed = text.filter(|_| self.coverage.is_none() && !block.overlong);
         let mut start = 0;
-        for (end, line) in memchr::memchr_iter(b'\n', bytes).zip(block.first_line..) {
-            let range = std::mem::replace(&mut start, end + 1)..end;
+        for line in block.first_line.. {
+            if start == bytes.len() {
+                break;
+            }
+            let usual = skimmed.and_then(|text| self.checker.skim_record(text.get(start..)?, scratch));
+            if let Some(length) = usual.filter(|length| *length <= self.max_line) {
+                start = start.wrapping_add(length);
+                records.add(Verdict::Valid);
+                if self.writes_lines {
+                    start_line(answers, &[]);
+                    end_line(answers, line, Verdict::Valid);
+                }
+                continue;
+            }
+            let Some(length) = memchr::memchr(b'\n', &bytes[start..]) else { break };
+            let range = start..start + length;
+            start = range.end + 1;
             let (record, text) = (&bytes[range.clone()], text.and_then(|text| text.get(range)));
             let outcome = if record.len() > self.max_line || (block.overlong && line == block.first_line) {
                 self.refuse_line(

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
 
 use aontu_analysis::shorten;
+use aontu_eval::Text;
 use aontu_guard::{Answer, Registry, Replayed};
 
 use super::frames::harmless;
@@ -15,7 +16,7 @@ const LONGEST_MESSAGE: usize = 160;
 
 #[derive(Default)]
 pub struct Tally {
-    tools: BTreeMap<String, OfTool>,
+    tools: BTreeMap<Text, OfTool>,
     unmet: Vec<String>,
     unmet_count: usize,
 }
@@ -71,6 +72,10 @@ impl Tally {
             }
         }
         tool.fired.extend(call.fired);
+    }
+
+    pub fn add_allowed(&mut self, tool: &Text, count: u64) {
+        self.tools.entry(tool.clone()).or_default().answers[0] += count;
     }
 
     pub fn has_unmet(&self) -> bool {

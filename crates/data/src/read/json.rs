@@ -24,6 +24,11 @@ pub(super) fn read<const RELAXED: bool>(
     Scanner::<RELAXED> { tape, source, format }.document(start)
 }
 
+pub(super) fn read_part(tape: &mut Tape, source: &str, depth: usize) -> Outcome<usize> {
+    let mut scanner = Scanner::<false> { tape, source, format: Format::Json };
+    scanner.value(0, scanner.byte(0), depth)
+}
+
 pub(super) fn read_lines(tape: &mut Tape, source: &str, start: usize) -> Outcome<()> {
     let list = tape.open(Tag::List, start);
     let (mut at, mut records) = (start, 0);

@@ -4,9 +4,11 @@ mod escape;
 mod json;
 mod json5;
 mod number;
+mod plain;
 mod toml;
 mod yaml;
 
+pub use self::plain::{Plain, SAFE_DIGITS};
 pub use self::yaml::yaml_documents;
 use crate::error::{self, DataError, Outcome};
 use crate::text::{bom_length, utf8};
@@ -54,6 +56,16 @@ impl Tape {
             Ok(()) => Ok(Item::root(self, source)),
             Err(error) => Err(error.with_paste_hint(source)),
         }
+    }
+
+    /// Reads the JSON value at the very start of the text, which stands inside `depth` lists and maps.
+    #[inline]
+    pub fn read_part<'a>(&'a mut self, source: &'a str, depth: usize) -> Option<Item<'a>> {
+        self.clear();
+        if source.len() > MAX_BYTES || json::read_part(self, source, depth).is_err() {
+            self.clear();
+        }
+        self.root(source)
     }
 
     fn fill(&mut self, source: &str, format: Format) -> Outcome<()> {

@@ -27,7 +27,7 @@ pub struct Conversation {
     id: Option<Arc<str>>,
     cwd: Option<Arc<str>>,
     /// The clock of a trace that is being replayed.
-    time: Option<SystemTime>,
+    pub(crate) time: Option<SystemTime>,
     is_remote: bool,
 }
 
@@ -45,6 +45,11 @@ fn borrow<B: Default, T>(
     let answer = step(&mut taken);
     buffer.set(Some(taken));
     answer
+}
+
+#[inline]
+pub(super) fn with_scratch<T>(step: impl FnOnce(&mut Scratch) -> T) -> T {
+    borrow(&SCRATCH, step)
 }
 
 #[inline]
@@ -114,6 +119,11 @@ impl Conversation {
 
     /// Run the tool only if the ruling allows it, and with the ruling's arguments.
     pub fn decide(&self, call: Call<'_>) -> Ruling {
+        let usual = self.admit_usual(call, call.arguments.map_or("{}", |sent| sent.raw()));
+        usual.unwrap_or_else(|| self.decide_at_gate(call))
+    }
+
+    fn decide_at_gate(&self, call: Call<'_>) -> Ruling {
         shielded(|| self.rule(call)).unwrap_or_else(|failure| self.refuse(Some(call.tool), call.id, failure))
     }
 
@@ -124,10 +134,12 @@ impl Conversation {
 
     /// `decide_json`, for a call whose own `arguments` are passed over.
     pub fn decide_text(&self, call: Call<'_>, arguments: &[u8]) -> Ruling {
+        if let Some(usual) = aontu_data::decode(arguments).ok().and_then(|json| self.admit_usual(call, json))
+        {
+            return usual;
+        }
         with_arguments(call, arguments, |read| match read {
-            Ok(call) => {
-                shielded(|| self.admit_as_sent(call)).ok().flatten().unwrap_or_else(|| self.decide(call))
-            }
+            Ok(call) => self.decide_at_gate(call),
             Err(malformed) => self.refuse(Some(call.tool), call.id, malformed),
         })
     }
@@ -136,7 +148,7 @@ impl Conversation {
     pub fn would_ask(&self, call: Call<'_>, arguments: &[u8]) -> bool {
         let would_ask = |call: Call<'_>| {
             let registry = self.guard.registry();
-            borrow(&SCRATCH, |scratch| self.gate().would_ask(&registry, self.caller(), call, scratch))
+            with_scratch(|scratch| self.gate().would_ask(&registry, self.caller(), call, scratch))
         };
         let answer = || with_arguments(call, arguments, |read| read.is_ok_and(would_ask));
         !self.guard.is_shadow() && shielded(answer).unwrap_or(false)
@@ -259,26 +271,6 @@ impl Conversation {
         }
     }
 
-    /// The usual call, which only a schema judges and which needs nothing filled, as JSON text. It accepts or defers.
-    #[inline]
-    fn admit_as_sent(&self, call: Call<'_>) -> Option<Ruling> {
-        let sent = call.arguments.filter(|_| !call.null_is_absent && !self.guard.writes_a_log())?;
-        let registry = self.guard.registry();
-        let tool = registry.tool(call.tool).filter(|tool| tool.admits_role(self.session.role()))?;
-        registry.policy().principal.of(&self.session).ok()?;
-        let inputs = aontu_vet::Inputs {
-            session: self.session.item(),
-            now: self.time.map(crate::inputs::unix_seconds),
-            cwd: self.cwd.as_deref(),
-            follows_links: !self.is_remote,
-            ..aontu_vet::Inputs::NONE
-        };
-        let is_admitted =
-            borrow(&SCRATCH, |scratch| arguments::stands(&registry, tool, &inputs, sent, scratch));
-        let name = is_admitted.then(|| tool.name.clone())?;
-        Some(Ruling::plain(registry, name, call.id, sent))
-    }
-
     fn rule(&self, call: Call<'_>) -> Ruling {
         let (registry, caller, mut sequel) = (self.guard.registry(), self.caller(), Sequel::default());
         // In the shadows nobody is asked, so nothing waits for an answer.
@@ -288,7 +280,7 @@ impl Conversation {
         } else {
             call
         };
-        let mut ruling = borrow(&SCRATCH, |scratch| {
+        let mut ruling = with_scratch(|scratch| {
             let decision = self.gate().decide_for(&registry, caller, call, scratch, &mut sequel);
             Ruling::new(registry.clone(), Some(call.tool), call.id, decision)
         });
@@ -338,7 +330,7 @@ impl Conversation {
         if let Some(tool) =
             registry.tool(call.tool).filter(|_| arguments::require_an_object(call.arguments).is_ok())
         {
-            borrow(&SCRATCH, |scratch| {
+            with_scratch(|scratch| {
                 let (vetted, made) = self.gate().overrule(&registry, tool, self.caller(), call, scratch)?;
                 (ruling.arguments, ruling.is_changed) =
                     (Some(vetted.arguments.raw().into()), vetted.is_changed);

@@ -6,6 +6,7 @@ mod offers;
 mod overlay;
 mod result;
 mod ruling;
+mod usual;
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};

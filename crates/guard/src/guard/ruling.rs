@@ -3,7 +3,7 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use aontu_data::{Format, Item, Tape};
+use aontu_data::{Format, Tape};
 use aontu_eval::Text;
 use aontu_syntax::Visible;
 
@@ -26,8 +26,10 @@ pub struct Ruling {
     pub(crate) tool: Option<Text>,
     pub(crate) call_id: Option<String>,
     pub(crate) arguments: Option<String>,
-    /// For one that is plain, whose `arguments` are spaced as they were sent.
+    /// For one whose `arguments` are spaced as they were sent.
     compact: Option<OnceLock<String>>,
+    /// Only a schema has judged it.
+    is_usual: bool,
     pub(crate) is_changed: bool,
     pub(crate) refusal: Option<Refusal>,
     /// It may run, and has been counted: it is allowed or overruled, or the host is asking.
@@ -65,6 +67,7 @@ impl Ruling {
             registry,
             tool: tool.map(Text::from),
             compact: None,
+            is_usual: false,
             call_id: call_id.map(String::from),
             arguments: vetted.map(|vetted| vetted.arguments.raw().into()),
             is_changed: vetted.is_some_and(|vetted| vetted.is_changed),
@@ -77,20 +80,23 @@ impl Ruling {
     }
 
     #[inline]
-    pub(crate) fn plain(
+    pub(crate) fn usual(
         registry: Arc<Registry>,
         tool: Text,
         call_id: Option<&str>,
-        sent: Item<'_>,
+        arguments: String,
+        is_changed: bool,
+        is_spaced: bool,
     ) -> Ruling {
         Ruling {
             answer: Answer::Allow,
             registry,
             tool: Some(tool),
             call_id: call_id.map(String::from),
-            arguments: Some(sent.raw().into()),
-            compact: Some(OnceLock::new()),
-            is_changed: false,
+            arguments: Some(arguments),
+            compact: is_spaced.then(OnceLock::new),
+            is_usual: true,
+            is_changed,
             refusal: None,
             may_run: true,
             audit_id: 0,
@@ -102,7 +108,7 @@ impl Ruling {
     /// The call is allowed as it was sent, and there is nothing to observe or to undo.
     #[inline]
     pub fn is_plain(&self) -> bool {
-        self.compact.is_some()
+        self.is_usual && !self.is_changed
     }
 
     pub fn answer(&self) -> Answer {

@@ -8,12 +8,16 @@ use crate::memory::{Entry, Keep, Recollection};
 impl<'i> Inputs<'i> {
     #[inline]
     pub(crate) fn with(&self, memory: &'i Recollection<'_>) -> aontu_vet::Inputs<'i> {
+        aontu_vet::Inputs { memory: Some(memory), ..self.without_memory() }
+    }
+
+    #[inline]
+    pub(crate) fn without_memory(&self) -> aontu_vet::Inputs<'i> {
         aontu_vet::Inputs {
             session: self.session.item(),
             now: Some(crate::inputs::unix_seconds(self.now)),
             cwd: self.cwd,
             follows_links: self.follows_links,
-            memory: Some(memory),
             ..aontu_vet::Inputs::NONE
         }
     }

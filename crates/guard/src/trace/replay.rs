@@ -5,10 +5,14 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use aontu_data::{Format, Item, Tape};
+use aontu_data::{Format, Item, Plain, Tape};
+use aontu_eval::Text;
 
 use super::line::{self, Line, Outcome};
-use crate::{Answer, Call, Conversation, Guard, Refusal, RefusalCode, Registry, Ruling, Session, ToolResult};
+use crate::{
+    Answer, Call, Conversation, Guard, Refusal, RefusalCode, Registry, Ruling, Scratch, Session, Tool,
+    ToolResult,
+};
 
 /// It has state of its own, in memory.
 pub struct Replay {
@@ -21,6 +25,8 @@ pub struct Replay {
     /// The calls whose results may come on later lines, by their `ref`.
     open: HashMap<String, VecDeque<Open>>,
     tape: Tape,
+    registry: Arc<Registry>,
+    scratch: Scratch,
 }
 
 struct Open {
@@ -33,7 +39,7 @@ struct Open {
 /// The decision on one call.
 #[derive(Debug)]
 pub struct Replayed {
-    pub tool: String,
+    pub tool: Text,
     pub answer: Answer,
     /// Why it was not allowed, or else why the result on its line was withheld.
     pub refusal: Option<Refusal>,
@@ -55,8 +61,8 @@ pub struct TraceError(String);
 
 impl Replay {
     pub fn new(registry: Arc<Registry>, session: Session) -> Replay {
-        let (guard, session) = (Guard::for_replay(registry), Arc::new(session));
-        let (sessions, open, tape) = Default::default();
+        let (guard, session) = (Guard::for_replay(registry.clone()), Arc::new(session));
+        let (sessions, open, tape, scratch) = Default::default();
         Replay {
             conversation: guard.resume(session.clone(), None),
             guard,
@@ -65,12 +71,32 @@ impl Replay {
             clock: None,
             open,
             tape,
+            registry,
+            scratch,
         }
     }
 
     /// The lines that follow are another file's, and so not yet of any named conversation.
     pub fn start_file(&mut self) {
         self.conversation = self.guard.resume(self.session.clone(), None);
+    }
+
+    /// Takes the first of these lines if it is no more than a call that only a schema judges, and that is allowed.
+    /// The answer is its tool, and its length with its end.
+    #[inline]
+    pub fn take_usual(&mut self, lines: &str) -> Option<(&Tool, usize)> {
+        let past = |text, start: &str| {
+            str::strip_prefix(text, start).map(|rest| rest.strip_prefix(' ').unwrap_or(rest))
+        };
+        let rest = past(lines, r#"{"tool":"#)?;
+        let name = Plain(rest).string(0)?;
+        let (tool, rest) = (self.registry.tool(rest.get(name.clone())?)?, rest.get(name.end + 1..)?);
+        self.conversation.time = self.clock;
+        let arguments = past(past(rest, ",")?, r#""arguments":"#)?;
+        let skimmed = self.conversation.skim(&self.registry, tool, arguments, &mut self.scratch)?;
+        let (arguments, rest) = arguments.split_at_checked(skimmed.end)?;
+        let rest = rest.strip_prefix("}\n").or_else(|| rest.strip_prefix("}\r\n"))?;
+        (!skimmed.is_spaced || !arguments.contains('\n')).then_some((tool, lines.len() - rest.len()))
     }
 
     /// Takes the next line. Only a call has an answer.

@@ -1,11 +1,11 @@
-//! The short way for a call that stands as it was sent must answer as the gate does.
+//! The short way for a call that only a schema judges must answer as the gate does.
 
 use aontu_data::{Format, Tape};
-use aontu_guard::{Approval, Call, Guard, Overlay, Session, Settings};
+use aontu_guard::{Approval, Call, Decision, Gate, Guard, Overlay, Scratch, Session, Settings};
 
 const SCHEMA: &str = "argschemas: t: { n: integer & max(9007199254740992), to?: string }\n";
 
-const POLICIES: [&str; 15] = [
+const POLICIES: [&str; 18] = [
     "",
     "guard: pack($.argschemas, close({ tool: key(), arguments: _ }))",
     "guard: pack($.argschemas, close({ tool: key(), arguments: _ & { n: max(1) } }))",
@@ -18,18 +18,23 @@ const POLICIES: [&str; 15] = [
     "tools: t: requires_approval: true",
     "tools: t: allowed_roles: [admin]",
     "tools: t: from_identity: to: user",
+    "tools: t: from_identity: to: most",
+    "tools: t: from_identity: to: absent",
+    "tools: t: from_identity: to: user\nargschemas: t: step: *1 | integer",
     "tools: t: rules: small: require: n: max(1)",
     "tools: t: shut: true",
     "principal: [tenant]\nmemory: seen: keep: flag\ntools: t: on_call: seen: true",
 ];
 
-const CALLS: [&str; 8] = [
+const CALLS: [&str; 10] = [
     r#"{"n":1}"#,
     r#" { "n" : 2 , "to" : "a" } "#,
     r#"{"n":1,"other":[1, 2]}"#,
     r#"{"n":1,"TO":"a"}"#,
     r#"{"n":9007199254740991.0000001}"#,
     r#"{"n":"1"}"#,
+    r#"{"n": 1, "to": "a"}"#,
+    r#"{"n":1,"step":2 }"#,
     "{}",
     "[]",
 ];
@@ -40,11 +45,19 @@ fn text_is_decided_as_a_parsed_call_is() {
     for policy in POLICIES {
         let guard = Guard::from_text(&format!("{SCHEMA}{policy}"), Settings::default()).unwrap();
         let session = Session::from_json(br#"{"role":"agent","user":"u","most":1}"#).unwrap();
-        let chat = guard.conversation(session);
-        for json in CALLS {
-            let parsed = chat.decide(Call::new("t", Some(tape.read_str(json, Format::Json).unwrap())));
+        let (chat, registry) = (guard.conversation(session.clone()), guard.registry());
+        // The ruling on an absent key is made the first time.
+        for json in CALLS.into_iter().chain(CALLS) {
+            let (call, mut scratch) =
+                (Call::new("t", tape.read_str(json, Format::Json).ok()), Scratch::default());
+            let wanted = match Gate::default().decide(&registry, &session, call, &mut scratch) {
+                Decision::Allow(vetted) => Some((vetted.arguments().raw(), vetted.is_changed())),
+                Decision::Ask(..) | Decision::Refuse(_) => None,
+            };
             let text = chat.decide_json("t", json.as_bytes(), Approval::NotGiven);
-            assert_eq!(text.to_json(), parsed.to_json(), "{policy}\n{json}");
+            let found = text.arguments().filter(|_| text.is_allowed()).zip(Some(text.is_changed()));
+            assert_eq!(found, wanted, "{policy}\n{json}");
+            assert_eq!(text.to_json(), chat.decide(call).to_json(), "{policy}\n{json}");
             plain += usize::from(text.is_plain());
         }
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use aontu_eval::{Choice, Kind, Limits, List, Map, Shape, Template, Value};
 use foldhash::HashMap;
 
-use super::{AtomsNode, ChoiceNode, Expected, ListNode, MapNode, Node, NodeId, Others, Program};
+use super::{AtomsNode, ChoiceNode, Expected, FieldNode, ListNode, MapNode, Node, NodeId, Others, Program};
 use crate::judge::Member;
 use crate::shared::{Literals, Setting, Tag, may_admit};
 
@@ -94,9 +94,11 @@ impl Compiler {
                 Node::Waiting { value: value.clone(), known: self.id(&waiting.known, false) }
             }
             Shape::Kind(kind) if sealed && kind.covers(Kind::Map) => Node::Defer,
-            Shape::Kind(Kind::String) => Node::Is(aontu_data::Kind::Text),
-            Shape::Kind(Kind::Boolean) => Node::Is(aontu_data::Kind::Bool),
-            Shape::Kind(Kind::Number | Kind::Float) => Node::Is(aontu_data::Kind::Number),
+            Shape::Kind(Kind::String) => Node::Text { length: 0..=usize::MAX, form: None },
+            Shape::Kind(Kind::Boolean) => Node::Boolean,
+            Shape::Kind(kind) if Kind::Number.covers(*kind) => {
+                Node::Number { whole: i64::MIN..=i64::MAX, kind: *kind, limits: None }
+            }
             Shape::Kind(kind) => Node::Kind(*kind),
             Shape::Absent => Node::Kind(Kind::Top),
             Shape::Scalar(scalar) => Node::Literals(Literals::new(vec![(scalar.clone(), 0)]).into()),
@@ -122,18 +124,21 @@ impl Compiler {
     }
 
     fn map(&mut self, value: &Arc<Value>, map: &Map, sealed: bool) -> Node {
-        let (mut expected, is_framed) = (Vec::new(), self.is_framed(value));
-        let fields = map.fields.iter().enumerate().map(|(index, field)| {
-            let is_expected = !Member::field(value, field).may_be_ignored();
-            let bit = u64::from(is_expected) << expected.len().min(63);
-            expected.extend(is_expected.then(|| Expected { field: index, absence: Default::default() }));
-            (&field.key, (self.id(&field.value, false), bit))
+        let is_framed = self.is_framed(value);
+        let (expected, others): (Vec<_>, Vec<_>) = (0..map.fields.len())
+            .partition(|index| !Member::field(value, &map.fields[*index]).may_be_ignored());
+        let bit = |place: usize| 1 << place.min(63);
+        let fields = expected.iter().chain(&others).enumerate().map(|(place, index)| {
+            let field = &map.fields[*index];
+            let node = self.id(&field.value, false);
+            (&field.key, FieldNode { node, place: bit(place), is_expected: place < expected.len() })
         });
         let node = if is_framed { Node::FramedMap } else { Node::Map };
         node(Box::new(MapNode {
             fields: fields.collect(),
             others: self.others(sealed || map.closed.is_some(), map.template.as_ref()),
-            expected,
+            expected_places: (0..expected.len()).fold(0, |all, place| all | bit(place)),
+            expected: expected.iter().map(|&field| Expected { field, absence: Default::default() }).collect(),
             value: value.clone(),
         }))
     }
@@ -200,12 +205,11 @@ fn fused_scalar(value: &Value) -> Option<Node> {
         {
             Some(Node::Text {
                 length: length_range(limits)?,
-                has_form: !patterns.is_empty() || !formats.is_empty(),
-                limits: limits.clone(),
+                form: (!patterns.is_empty() || !formats.is_empty()).then(|| limits.clone()),
             })
         }
         kind if Kind::Number.covers(kind) => {
-            Some(Node::Number { whole: whole_range(limits)?, kind, limits: limits.clone() })
+            Some(Node::Number { whole: whole_range(limits)?, kind, limits: Some(limits.clone()) })
         }
         _ => None,
     }

@@ -5,11 +5,14 @@
 
 mod compile;
 mod run;
+mod skim;
 
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
 use aontu_eval::{FrameRead, Kind, Limits, Value};
+
+pub use skim::{Purpose, Skimmed, leading};
 
 use crate::shared::{Fit, Keys, Literals, Setting, Supplied, Tag};
 
@@ -32,21 +35,19 @@ pub struct Program {
 enum Node {
     /// Only the judge can tell.
     Defer,
-    /// A kind that data has a tag for.
-    Is(aontu_data::Kind),
+    Boolean,
     Kind(Kind),
     /// A string that has only a range of lengths, patterns and formats to pass.
     Text {
         length: RangeInclusive<usize>,
-        /// Whether there is any pattern or format.
-        has_form: bool,
-        limits: Arc<Limits>,
+        /// The limits, if there is any pattern or format among them.
+        form: Option<Arc<Limits>>,
     },
     /// A number. Any whole one in the range passes; for another, the kind and the limits decide.
     Number {
         whole: RangeInclusive<i64>,
         kind: Kind,
-        limits: Arc<Limits>,
+        limits: Option<Arc<Limits>>,
     },
     Literals(Box<Literals>),
     Map(Box<MapNode>),
@@ -77,12 +78,21 @@ enum Others {
 
 #[derive(Debug)]
 struct MapNode {
-    /// Each field's node, and its bit among the `expected`: 0 if its absence means nothing.
-    fields: Keys<(NodeId, u64)>,
+    fields: Keys<FieldNode>,
     others: Others,
-    /// The fields that are required or have a default. Those past the 63rd share the last bit.
+    /// The fields that are required or have a default.
     expected: Vec<Expected>,
+    /// The `place` of each of those.
+    expected_places: u64,
     value: Arc<Value>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct FieldNode {
+    node: NodeId,
+    /// Its bit among the fields, of which the `expected` come first. Those past the 63rd share the last.
+    place: u64,
+    is_expected: bool,
 }
 
 #[derive(Debug)]

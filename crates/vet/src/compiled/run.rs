@@ -23,7 +23,7 @@ enum Stop {
 type Walk = Result<(), Stop>;
 
 /// Any thread's stack has room for this many levels.
-const SHALLOW: usize = 32;
+pub(super) const SHALLOW: usize = 32;
 
 struct Run<'r> {
     nodes: &'r [Node],
@@ -38,8 +38,20 @@ impl Program {
     /// True if the judge would find nothing to say, and would fill just what is now in `work.fills`.
     #[inline(always)]
     pub fn accepts(&self, item: Item<'_>, scope: &Scope<'_, '_>, work: &mut Workspace) -> bool {
-        let mut run = Run { nodes: &self.nodes, program: self, scope, work, in_condition: false, depth: 0 };
-        run.node(0, &item).is_ok() && !work.has_deferred
+        self.accepts_at(0, item, scope, work, 0)
+    }
+
+    #[inline(always)]
+    pub(super) fn accepts_at(
+        &self,
+        id: NodeId,
+        item: Item<'_>,
+        scope: &Scope<'_, '_>,
+        work: &mut Workspace,
+        depth: usize,
+    ) -> bool {
+        let mut run = Run { nodes: &self.nodes, program: self, scope, work, in_condition: false, depth };
+        run.node(id, &item).is_ok() && !work.has_deferred
     }
 
     /// The judge's quiet answer, but `Fit::Conflict` for every way of not fitting. Where only the judge can tell,
@@ -79,7 +91,7 @@ impl Node {
     fn needs_no_scope(&self) -> bool {
         let is_leaf = matches!(
             self,
-            Node::Is(_) | Node::Kind(_) | Node::Text { .. } | Node::Number { .. } | Node::Literals(_)
+            Node::Boolean | Node::Kind(_) | Node::Text { .. } | Node::Number { .. } | Node::Literals(_)
         );
         is_leaf || matches!(self, Node::Map(_) | Node::List(_))
     }
@@ -90,17 +102,15 @@ impl Run<'_> {
     #[inline(always)]
     fn node(&mut self, id: NodeId, item: &Item<'_>) -> Walk {
         match &self.nodes[id] {
-            Node::Is(kind) => require(item.kind() == *kind),
+            Node::Boolean => require(item.kind() == Kind::Bool),
             Node::Kind(kind) => require(is_of_kind(*kind, item)),
-            Node::Text { length, limits, has_form } => {
+            Node::Text { length, form } => {
                 let bytes = item.as_bytes().ok_or(Stop::Unfit)?.len();
-                // A character takes one to four bytes, which settles most lengths without counting.
-                let surely_fits = bytes <= *length.end() && bytes.div_ceil(4) >= *length.start();
-                require((surely_fits || has_length(length, item)) && (!has_form || meets_form(limits, item)))
+                require(is_text_within(length, form.as_deref(), bytes, || item.as_str()))
             }
             Node::Number { whole, kind, limits } => require(match item.as_plain_integer() {
                 Some(number) => whole.contains(&number),
-                None => is_number_within(*kind, limits, item),
+                None => is_number_within(*kind, limits.as_deref(), item),
             }),
             Node::Literals(literals) => require(literals.find(*item).is_some()),
             Node::Map(map) => self.below(|run| run.map(map, item)),
@@ -227,10 +237,10 @@ impl Run<'_> {
         let (mut sent, mut count) = (0, 0usize);
         for (key, member) in item.pairs() {
             let node = match (map.fields.find(key), map.others) {
-                (Some(&(node, bit)), _) => {
-                    sent |= bit;
-                    count = count.wrapping_add(usize::from(bit != 0));
-                    node
+                (Some(field), _) => {
+                    sent |= if field.is_expected { field.place } else { 0 };
+                    count = count.wrapping_add(field.is_expected.into());
+                    field.node
                 }
                 (None, Others::Template(node)) => node,
                 (None, Others::Admitted) => continue,
@@ -453,20 +463,37 @@ fn is_of_kind(kind: aontu_eval::Kind, item: &Item<'_>) -> bool {
 }
 
 #[inline(never)]
-fn is_number_within(kind: aontu_eval::Kind, limits: &Limits, item: &Item<'_>) -> bool {
+fn is_number_within(kind: aontu_eval::Kind, limits: Option<&Limits>, item: &Item<'_>) -> bool {
+    let Some(limits) = limits else {
+        return item.kind() == Kind::Number && (kind == aontu_eval::Kind::Number || is_of_kind(kind, item));
+    };
     let datum = item.datum();
     kind.admits_datum(&datum)
         && matches!(&datum, Datum::Number(number) if limits.check_number(number, Leaf::Data).is_ok())
 }
 
-#[inline(never)]
-fn has_length(length: &RangeInclusive<usize>, text: &Item<'_>) -> bool {
-    text.as_str().is_some_and(|text| length.contains(&text.chars().count()))
+#[inline(always)]
+pub(super) fn is_text_within<'t>(
+    length: &RangeInclusive<usize>,
+    form: Option<&Limits>,
+    bytes: usize,
+    text: impl FnOnce() -> Option<&'t str>,
+) -> bool {
+    // A character takes one to four bytes, which settles most lengths without counting.
+    let surely_fits = bytes <= *length.end() && bytes.div_ceil(4) >= *length.start();
+    (surely_fits && form.is_none())
+        || text().is_some_and(|text| {
+            (surely_fits || has_length(length, text)) && form.is_none_or(|limits| meets_form(limits, text))
+        })
 }
 
 #[inline(never)]
-fn meets_form(limits: &Limits, text: &Item<'_>) -> bool {
-    let Some(text) = text.as_str() else { return false };
+fn has_length(length: &RangeInclusive<usize>, text: &str) -> bool {
+    length.contains(&text.chars().count())
+}
+
+#[inline(never)]
+fn meets_form(limits: &Limits, text: &str) -> bool {
     limits.patterns.iter().all(|(pattern, _)| pattern.is_match(text))
         && limits.formats.iter().all(|(format, _)| format.admits(text))
 }

@@ -22,6 +22,7 @@ pub struct Fills {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 struct Entry {
+    /// Its id or, where there are no tokens, the offset of its closing brace.
     container: u32,
     /// Offsets in the text: where the JSON starts, where the paths start, and where they end.
     json: usize,
@@ -54,6 +55,40 @@ impl Fills {
             paths: json + supplied.json.len(),
             end: self.text.len(),
         });
+    }
+
+    /// Adds a member to the map that closes at this offset.
+    #[inline]
+    pub fn push_at(&mut self, close: usize, write: impl FnOnce(&mut String)) {
+        let json = self.text.len();
+        write(&mut self.text);
+        self.entries.push(Entry {
+            container: close as u32,
+            json,
+            paths: self.text.len(),
+            end: self.text.len(),
+        });
+    }
+
+    /// Forgets what `push_at` has added from this offset on.
+    pub fn truncate_at(&mut self, offset: usize) {
+        self.truncate(self.entries.partition_point(|entry| (entry.container as usize) < offset));
+    }
+
+    /// The text with what `push_at` has added.
+    #[inline]
+    pub fn spliced(&self, text: &str) -> String {
+        let (mut json, mut copied) = (String::with_capacity(text.len() + self.text.len() + self.len()), 0);
+        for entry in &self.entries {
+            json.push_str(text[copied..entry.container as usize].trim_ascii_end());
+            if !json.ends_with('{') {
+                json.push(',');
+            }
+            json.push_str(&self.text[entry.json..entry.paths]);
+            copied = entry.container as usize;
+        }
+        json.push_str(&text[copied..]);
+        json
     }
 
     /// Appends `item` with the fills from the `first` on, all of which lie within it.

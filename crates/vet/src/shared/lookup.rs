@@ -17,7 +17,7 @@ pub struct Keys<T> {
 /// Scalars, each with an index of the caller's.
 #[derive(Debug)]
 pub struct Literals {
-    texts: Keys<usize>,
+    pub texts: Keys<usize>,
     /// Sorted by `order`.
     others: Vec<(Datum<'static>, usize)>,
 }
@@ -51,7 +51,7 @@ impl<T> Keys<T> {
     }
 
     #[inline(always)]
-    fn find_word(&self, word: u128) -> Option<&T> {
+    pub fn find_word(&self, word: u128) -> Option<&T> {
         let mut slot = first_slot(word, self.shift);
         loop {
             let (known, value) = self.slots.get(slot)?.as_ref()?;

@@ -6,7 +6,7 @@ use aontu_data::{Datum, Item};
 use aontu_eval::{Alternative, Choice, Kind, Map, Scalar, Shape, Text, Value};
 use foldhash::{HashMap, HashMapExt};
 
-use super::Literals;
+use super::{Keys, Literals};
 
 /// A required key that holds literals of its own in each alternative that is a map.
 #[derive(Debug)]
@@ -14,7 +14,9 @@ pub struct Tag {
     pub key: Text,
     /// In the order of the alternatives.
     pub values: Vec<Scalar>,
-    alternatives: Literals,
+    /// The key alone, to look for in text.
+    pub keys: Keys<()>,
+    pub alternatives: Literals,
 }
 
 /// What narrows one union.
@@ -126,7 +128,12 @@ impl Tag {
             }
         }
         let values = literals.iter().map(|(scalar, _)| scalar.clone()).collect();
-        Some(Tag { key: key.clone(), values, alternatives: Literals::new(literals) })
+        Some(Tag {
+            key: key.clone(),
+            keys: Keys::from_iter([(key, ())]),
+            values,
+            alternatives: Literals::new(literals),
+        })
     }
 
     #[inline]

@@ -16,7 +16,7 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 }
 
 /// `None` for a schema whose parts contradict each other.
-fn load(text: &str, options: Options) -> Option<Checker> {
+pub fn load(text: &str, options: Options) -> Option<Checker> {
     let model = Model::load_schema(Source::new("s.aon", format!("T: type({text})")), &mut NoIncludes).ok()?;
     Some(Checker::new(Arc::new(model), Path::parse("T").unwrap(), options).unwrap())
 }

@@ -9,6 +9,7 @@ mod generate;
 mod inputs;
 mod reference;
 mod rules;
+mod skim;
 mod stream;
 mod views;
 

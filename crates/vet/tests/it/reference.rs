@@ -62,10 +62,11 @@ fn the_reference_interpreter_gives_the_same_verdicts_and_fills() {
             // What is dispatched needs nothing more, and a refusal says why.
             let stands =
                 dispatched.as_ref().is_none_or(|json| exact.check(json.as_bytes(), &mut scratch).is_valid());
-            let sent = tape.read_str(&json, Format::Json).unwrap();
-            let is_plain = checker.accepts_as_sent(sent, &Inputs::NONE, &mut scratch);
+            let skimmed =
+                checker.skim(&json, &[], || Inputs::NONE, &mut scratch).map(|_| scratch.completed(&json));
+            let skimmed = skimmed.map(|json| json_of(tape.read_str(&json, Format::Json).unwrap()));
             if found != wanted
-                || (is_plain && wanted != Some(json_of(sent)))
+                || (skimmed.is_some() && skimmed != wanted)
                 || verdict == Verdict::Error
                 || !stands
                 || repairs.is_empty() != found.is_some()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use aontu_data::MAX_BYTES;
-use aontu_guard::{Guard, Replayed, Settings, json_string};
+use aontu_guard::{Guard, Replayed, Settings, Tool, json_string};
 
 use crate::cli::Verb;
 use crate::cli::documents::IncludeFlags;
@@ -40,6 +40,17 @@ enum Format {
     Jsonl,
 }
 
+struct Run<'r> {
+    replay: aontu_guard::Replay,
+    tally: Tally,
+    /// For each of the tools, the calls that were allowed with nothing more to say.
+    usual: Vec<u64>,
+    tools: &'r [Tool],
+    /// For a line on each call.
+    out: Option<BufWriter<io::StdoutLock<'static>>>,
+    names_files: bool,
+}
+
 struct Progress {
     is_terminal: bool,
     shown_at: Instant,
@@ -55,40 +66,78 @@ impl Verb for Replay {
     fn run(self) -> Outcome {
         let settings = Settings { includes: self.includes.includes(), ..Settings::default() };
         let registry = Guard::open(&self.registry, settings)?.registry();
-        let mut replay = aontu_guard::Replay::new(Arc::clone(&registry), self.session.read()?);
-        let (mut tally, mut out) = (Tally::default(), BufWriter::new(io::stdout().lock()));
-        let mut progress =
-            Progress { is_terminal: io::stderr().is_terminal(), shown_at: Instant::now(), is_shown: false };
-        for path in &self.traces {
-            let unusable =
-                |error| Reply::complain(exit::ERROR, format!("cannot read {}: {error}", path.display()));
-            let (mut lines, mut line, name) =
-                (open(path).map_err(unusable)?, Vec::new(), path.to_string_lossy());
-            replay.start_file();
-            for number in 1.. {
-                line.clear();
-                if lines.by_ref().take(MAX_BYTES as u64 + 1).read_until(b'\n', &mut line).map_err(unusable)?
-                    == 0
-                {
-                    break;
-                }
-                let malformed = |error| Reply::complain(exit::ERROR, format!("{name}:{number}: {error}"));
-                if let Some(call) = replay.take(&line).map_err(malformed)? {
-                    if self.format == Format::Jsonl {
-                        let file = (self.traces.len() > 1).then_some(&*name);
-                        written(writeln!(out, "{}", as_json(&call, number, file)))?;
-                    }
-                    tally.add(call, &name, number);
-                }
-                progress.show(&name, number);
-            }
+        let mut run = Run {
+            replay: aontu_guard::Replay::new(Arc::clone(&registry), self.session.read()?),
+            tally: Tally::default(),
+            usual: vec![0; registry.tools().len()],
+            tools: registry.tools(),
+            out: (self.format == Format::Jsonl).then(|| BufWriter::new(io::stdout().lock())),
+            names_files: self.traces.len() > 1,
+        };
+        self.traces.iter().try_for_each(|path| run.file(path))?;
+        let Run { mut tally, usual, out, .. } = run;
+        out.map_or(Ok(()), |mut out| written(out.flush()))?;
+        for (tool, count) in registry.tools().iter().zip(usual).filter(|(_, count)| *count > 0) {
+            tally.add_allowed(&tool.name, count);
         }
-        written(out.flush())?;
         let reply = match self.format {
             Format::Text => Reply::print(tally.report(&registry)),
             Format::Jsonl => Reply::default().with_stderr(&tally.unmet()),
         };
         Ok(reply.with_exit(if tally.has_unmet() { exit::REFUSED } else { 0 }))
+    }
+}
+
+impl Run<'_> {
+    fn file(&mut self, path: &Path) -> Result<(), Reply> {
+        let unusable =
+            |error| Reply::complain(exit::ERROR, format!("cannot read {}: {error}", path.display()));
+        let (mut input, name) = (open(path).map_err(unusable)?, path.to_string_lossy());
+        let mut progress =
+            Progress { is_terminal: io::stderr().is_terminal(), shown_at: Instant::now(), is_shown: false };
+        let (mut block, mut done) = (Vec::new(), 0);
+        self.replay.start_file();
+        loop {
+            // What has come, and the rest of its last line.
+            block.clear();
+            block.extend_from_slice(input.fill_buf().map_err(unusable)?);
+            input.consume(block.len());
+            if block.is_empty() {
+                return Ok(());
+            }
+            if !block.ends_with(b"\n") {
+                input.by_ref().take(MAX_BYTES as u64 + 1).read_until(b'\n', &mut block).map_err(unusable)?;
+            }
+            done = self.lines(&block, &name, done)?;
+            progress.show(&name, done);
+        }
+    }
+
+    /// `number` is that of the line before them, and the answer is that of their last.
+    fn lines(&mut self, block: &[u8], file: &str, mut number: u64) -> Result<u64, Reply> {
+        let text =
+            aontu_data::decode(block).ok().filter(|text| text.len() == block.len() && self.out.is_none());
+        let mut start = 0;
+        while start < block.len() {
+            number += 1;
+            if let Some((tool, length)) = text.and_then(|text| self.replay.take_usual(text.get(start..)?))
+                && let Some(index) = self.tools.element_offset(tool)
+            {
+                self.usual[index] += 1;
+                start += length;
+                continue;
+            }
+            let length = (&block[start..]).skip_until(b'\n').unwrap_or(block.len() - start);
+            let malformed = |error| Reply::complain(exit::ERROR, format!("{file}:{number}: {error}"));
+            if let Some(call) = self.replay.take(&block[start..start + length]).map_err(malformed)? {
+                if let Some(out) = &mut self.out {
+                    written(write_line(out, &call, number, self.names_files.then_some(file)))?;
+                }
+                self.tally.add(call, file, number);
+            }
+            start += length;
+        }
+        Ok(number)
     }
 }
 
@@ -110,19 +159,22 @@ fn written(result: io::Result<()>) -> Result<(), Reply> {
     }
 }
 
-fn as_json(call: &Replayed, line: u64, file: Option<&str>) -> String {
+fn write_line(out: &mut impl Write, call: &Replayed, line: u64, file: Option<&str>) -> io::Result<()> {
     let (tool, decision) = (json_string(&call.tool), call.answer.name());
-    let (code, rules) = match &call.refusal {
-        Some(refusal) => (json_string(refusal.code.name()), refusal.rules_json()),
-        None => ("null".into(), "[]".into()),
-    };
-    let file = file.map(|file| format!(r#","file":{}"#, json_string(file))).unwrap_or_default();
-    format!(r#"{{"line":{line},"tool":{tool},"decision":"{decision}","code":{code},"rules":{rules}{file}}}"#)
+    write!(out, r#"{{"line":{line},"tool":{tool},"decision":"{decision}","code":"#)?;
+    match &call.refusal {
+        Some(refusal) => write!(out, r#""{}","rules":{}"#, refusal.code.name(), refusal.rules_json())?,
+        None => out.write_all(br#"null,"rules":[]"#)?,
+    }
+    match file {
+        Some(file) => writeln!(out, r#","file":{}}}"#, json_string(file)),
+        None => out.write_all(b"}\n"),
+    }
 }
 
 impl Progress {
     fn show(&mut self, file: &str, line: u64) {
-        if line.is_multiple_of(64) && self.shown_at.elapsed() > PROGRESS[usize::from(!self.is_terminal)] {
+        if self.shown_at.elapsed() > PROGRESS[usize::from(!self.is_terminal)] {
             let end = if self.is_terminal { "\x1b[K\r" } else { "\n" };
             let _ = write!(io::stderr(), "aontu: at line {line} of {}{end}", harmless(file));
             (self.shown_at, self.is_shown) = (Instant::now(), true);

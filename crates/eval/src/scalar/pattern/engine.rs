@@ -1,23 +1,32 @@
 //! The general matcher: a lazily built DFA, and a PikeVM for the positions of groups.
 
 use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use regex_automata::Input;
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson::{self, pikevm::PikeVM};
 use regex_automata::util::pool::Pool;
+use regex_automata::{Anchored, Input};
 use regex_syntax::hir::{self, Class, ClassBytes, ClassBytesRange, ClassUnicode, Hir};
 
 use super::parse::Node;
+use super::table::Table;
 
 /// 1 MiB, at 24 bytes a state.
 const MAX_STATES: u64 = (1 << 20) / 24;
 /// A substitution can name no later group, and each one that is tracked costs memory in every state.
 const TRACKED_GROUPS: u32 = 9;
+/// After this many searches, a table is worth what it costs to make.
+const OFTEN: u32 = 200;
 
 pub struct Engine {
     dfa: DFA,
+    /// For a pattern that is tied only to the end. From the start, `a.{30}b$` has a state for every choice of `a`s.
+    backward: Option<DFA>,
     caches: Pool<Option<Cache>>,
+    searches: AtomicU32,
+    table: OnceLock<Option<Table>>,
 }
 
 /// Whether the compiled pattern is within the size limit.
@@ -46,19 +55,51 @@ fn states(node: &Node) -> u64 {
 #[expect(clippy::expect_used)]
 impl Engine {
     pub fn new(node: &Node) -> Box<Engine> {
-        let nfa =
-            thompson::Compiler::new().build_from_hir(&lower(node)).expect("a pattern that fits compiles");
-        let config = DFA::config().skip_cache_capacity_check(true);
-        let dfa = DFA::builder().configure(config).build_from_nfa(nfa).expect("word boundaries are ASCII");
-        Box::new(Engine { dfa, caches: Pool::new(|| None) })
+        let hir = lower(node);
+        let build = |config| {
+            let nfa = thompson::Compiler::new().configure(config).build_from_hir(&hir);
+            let config = DFA::config().skip_cache_capacity_check(true);
+            let dfa =
+                DFA::builder().configure(config).build_from_nfa(nfa.expect("a pattern that fits compiles"));
+            dfa.expect("word boundaries are ASCII")
+        };
+        let properties = hir.properties();
+        let is_tied_to_end = properties.look_set_suffix().contains(hir::Look::End)
+            && !properties.look_set_prefix().contains(hir::Look::Start)
+            && properties.minimum_len() > Some(0);
+        let reversed = thompson::Config::new().reverse(true).which_captures(thompson::WhichCaptures::None);
+        Box::new(Engine {
+            dfa: build(thompson::Config::new()),
+            backward: is_tied_to_end.then(|| build(reversed)),
+            caches: Pool::new(|| None),
+            searches: 0.into(),
+            table: OnceLock::new(),
+        })
+    }
+
+    #[inline]
+    pub fn is_match(&self, text: &str) -> bool {
+        match self.table.get() {
+            Some(Some(table)) => table.is_match(text),
+            _ => self.search(text),
+        }
     }
 
     #[inline(never)]
-    pub fn is_match(&self, text: &str) -> bool {
+    fn search(&self, text: &str) -> bool {
         let mut cache = self.caches.get();
-        let cache = cache.get_or_insert_with(|| self.dfa.create_cache());
+        if let Some(dfa) = &self.backward {
+            let input = Input::new(text).anchored(Anchored::Yes).earliest(true);
+            let found = dfa.try_search_rev(cache.get_or_insert_with(|| dfa.create_cache()), &input);
+            return found.expect("the search never gives up").is_some();
+        }
         // Stopping early could settle on an empty match inside a character and so skip a real one.
-        let input = Input::new(text).earliest(!self.dfa.get_nfa().has_empty());
+        let may_stop_early = !self.dfa.get_nfa().has_empty();
+        if may_stop_early && self.table.get().is_none() && self.searches.fetch_add(1, Relaxed) == OFTEN {
+            self.table.get_or_init(|| Table::of(&self.dfa));
+        }
+        let cache = cache.get_or_insert_with(|| self.dfa.create_cache());
+        let input = Input::new(text).earliest(may_stop_early);
         self.dfa.try_search_fwd(cache, &input).expect("the search never gives up").is_some()
     }
 

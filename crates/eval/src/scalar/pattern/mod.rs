@@ -8,6 +8,7 @@ mod lookahead;
 mod parse;
 mod print;
 mod runs;
+mod table;
 
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -146,7 +147,7 @@ mod tests {
     #[test]
     fn every_matcher_agrees_with_a_plain_engine() {
         let mut random = fastrand::Rng::with_seed(1);
-        let atoms = ["a", "b", "-", "é", ".", "[ab]", "[^a]", "[a-é]", "[^é]", "(a|é)"];
+        let atoms = ["a", "b", "-", "é", ".", "[ab]", "[^a]", "[a-é]", "[^é]", "(a|é)", r"(?:\b-)"];
         let counts = ["", "", "", "*", "+", "?", "{2}", "{1,2}", "{0}", "+?"];
         let mut without_engine = 0;
         for _ in 0..1500 {
@@ -157,9 +158,12 @@ mod tests {
             source.push_str(random.choice(["$", ""]).unwrap());
             let pattern = Pattern::new(&source).unwrap();
             without_engine += usize::from(!matches!(pattern.0.matcher, Matcher::Engine(..)));
-            let plain = regex_automata::nfa::thompson::pikevm::PikeVM::new(&source).unwrap();
+            let plain =
+                regex_automata::nfa::thompson::pikevm::PikeVM::new(&source.replace(r"\b", r"(?-u:\b)"))
+                    .unwrap();
             let mut cache = plain.create_cache();
-            for _ in 0..20 {
+            // Some are asked often enough to get a table.
+            for _ in 0..if random.u8(..10) == 0 { 300 } else { 20 } {
                 let text: String = (0..random.usize(..5))
                     .map(|_| random.choice(['a', 'b', '-', 'é', '😀', '\n']).unwrap())
                     .collect();
@@ -174,6 +178,6 @@ mod tests {
                 assert_eq!(pattern.is_match(&text), !expected.is_empty(), "{source} on {text:?}");
             }
         }
-        assert!((400..1100).contains(&without_engine), "{without_engine}");
+        assert!((300..1100).contains(&without_engine), "{without_engine}");
     }
 }

@@ -119,7 +119,8 @@ impl Judge<'_> {
             Function::Among => self.is_among(residual, place)?,
             Function::Named => return self.named(residual, place, how),
             _ if function.is_view() => return self.view(function, value, residual, place, how),
-            _ => was_said(place)?,
+            Function::Said => was_said(place)?,
+            _ => return Err(Halt::Stuck),
         };
         if is_met {
             return Ok(Fit::Met);

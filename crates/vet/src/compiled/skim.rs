@@ -1,0 +1,374 @@
+//! Running the nodes over JSON text in one pass, with no tokens. Like `run`, it accepts or defers.
+//!
+//! The schema says what comes next, so a member is one lookup of its key and one scan of its value, and a bit for
+//! each field finds a repeated key. Any value that is unusual, in its spelling or in its schema, is read into tokens
+//! by itself and given to `run`. So in `{"n":1e2,"tags":["a"]}` only `1e2` becomes a token.
+
+use std::ops::RangeInclusive;
+
+use aontu_data::{Kind, MAX_BYTES, Plain, Tape};
+use aontu_eval::Limits;
+
+use super::run::{SHALLOW, is_text_within};
+use super::{AtomsNode, ChoiceNode, ListNode, MapNode, Node, NodeId, Others, Program};
+use crate::shared::{Fit, Keys, Scope, Workspace};
+
+/// What all the parts that become tokens may take together. A document's own budget is larger.
+const MOST_STEPS: u64 = 1_000_000;
+/// Up to this many short strings are compared pair by pair.
+const FEW: usize = 16;
+
+/// Why the text is read.
+#[derive(Clone, Copy)]
+pub enum Purpose<'p> {
+    /// For the verdict on a record, which ends with its line.
+    Record,
+    /// For the fills too, which `Fills::spliced` then adds. These members, as keys and JSON, count as sent last.
+    Dispatch(&'p [(&'p str, &'p str)]),
+}
+
+/// A valid value at the start of a text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Skimmed {
+    pub end: usize,
+    /// It may have white space.
+    pub is_spaced: bool,
+    /// It may have a key that the schema does not declare, or a number that a binary64 would round.
+    pub is_unusual: bool,
+}
+
+struct Skim<'s> {
+    nodes: &'s [Node],
+    program: &'s Program,
+    text: Plain<'s>,
+    purpose: Purpose<'s>,
+    tape: &'s mut Tape,
+    work: &'s mut Workspace,
+    found: Skimmed,
+    steps: u64,
+    /// Where a part that becomes tokens must end, once that is known.
+    limit: Option<usize>,
+}
+
+impl Program {
+    /// It is for a program that reads no data but the value that it judges.
+    #[inline(always)]
+    pub fn skim(
+        &self,
+        text: &str,
+        purpose: Purpose<'_>,
+        tape: &mut Tape,
+        work: &mut Workspace,
+    ) -> Option<Skimmed> {
+        if text.len() > MAX_BYTES {
+            return None;
+        }
+        work.fills.truncate(0);
+        let (text, found) = (Plain(text), Skimmed::default());
+        let mut skim = Skim {
+            nodes: &self.nodes,
+            program: self,
+            text,
+            purpose,
+            tape,
+            work,
+            found,
+            steps: 0,
+            limit: None,
+        };
+        let end = match (self.nodes.first()?, purpose) {
+            (Node::Map(map), _) => skim.map(0, map, 0, 1)?,
+            (_, Purpose::Record | Purpose::Dispatch([])) => skim.descend(0, 0, 0)?,
+            (_, Purpose::Dispatch(_)) => return None,
+        };
+        Some(Skimmed { end, ..skim.found })
+    }
+}
+
+/// What the table has for the string at `at`, and the offset after that string.
+#[inline(always)]
+fn look_up<'k, T>(table: &'k Keys<T>, text: Plain<'_>, at: usize) -> Option<(&'k T, usize)> {
+    match text.short_string(at) {
+        Some((word, end)) => Some((table.find_word(word)?, end)),
+        None => look_up_slowly(table, text, at),
+    }
+}
+
+#[inline(never)]
+fn look_up_slowly<'k, T>(table: &'k Keys<T>, text: Plain<'_>, at: usize) -> Option<(&'k T, usize)> {
+    let string = text.string(at)?;
+    let found = match text.word(string.clone()) {
+        Some(word) => table.find_word(word),
+        None => table.find_text(text.0.get(string.clone())?),
+    };
+    Some((found?, after(string.end)))
+}
+
+/// What the table has for the first member of the map at `at`, if that has this key, and the offset after it.
+/// Whoever reads the map must still refuse the key a second time.
+#[inline(always)]
+pub fn leading<'k, T>(key: &Keys<()>, table: &'k Keys<T>, text: &str, at: usize) -> Option<(&'k T, usize)> {
+    let text = Plain(text);
+    let (_, colon) = look_up(key, text, after(at))?;
+    let value = after(colon).wrapping_add((text.byte(after(colon)) == b' ').into());
+    look_up(table, text, value).filter(|_| text.byte(at) == b'{' && text.byte(colon) == b':')
+}
+
+#[inline(always)]
+fn after(at: usize) -> usize {
+    at.wrapping_add(1)
+}
+
+/// Each method takes the offset at which its value starts and gives the one at which it ends.
+impl<'s> Skim<'s> {
+    /// `depth` is no less than the number of lists and maps around it.
+    #[inline(always)]
+    fn value(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
+        let end = match self.nodes.get(id)? {
+            Node::Text { length, form } => self.string(length, form.as_deref(), at),
+            Node::Number { whole, kind, .. } => self.number(whole, *kind, at),
+            Node::Boolean => self.text.boolean(at),
+            Node::Literals(literals) => look_up(&literals.texts, self.text, at).map(|(_, end)| end),
+            Node::Map(map) => return self.map(id, map, at, after(depth)),
+            Node::List(list) => return self.list(id, list, &(0..=usize::MAX), false, at, after(depth)),
+            Node::Atoms(atoms) => return self.atoms(id, atoms, at, depth),
+            Node::Choice(choice) => return self.choice(id, choice, at, depth),
+            Node::Alias(target) => return self.descend(*target, at, after(depth)),
+            Node::Kind(_) | Node::Deprecated(_) => None,
+            Node::Defer | Node::FramedMap(_) | Node::FramedList(_) | Node::Waiting { .. } => return None,
+        };
+        end.or_else(|| self.by_tokens(id, at, depth))
+    }
+
+    /// `value`, out of line.
+    #[inline(never)]
+    fn descend(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
+        if depth < SHALLOW { self.value(id, at, depth) } else { None }
+    }
+
+    #[inline(always)]
+    fn string(&self, length: &RangeInclusive<usize>, form: Option<&Limits>, at: usize) -> Option<usize> {
+        let string = self.text.string(at)?;
+        let (bytes, end) = (string.end.wrapping_sub(string.start), after(string.end));
+        is_text_within(length, form, bytes, || self.text.0.get(string)).then_some(end)
+    }
+
+    /// The limits are bounds, so what lies between two whole numbers that pass them passes too.
+    #[inline(always)]
+    fn number(&self, whole: &RangeInclusive<i64>, kind: aontu_eval::Kind, at: usize) -> Option<usize> {
+        let number = self.text.number(at)?;
+        let is_of_kind = number.floor == number.ceiling || kind == aontu_eval::Kind::Number;
+        (is_of_kind && number.floor >= *whole.start() && number.ceiling <= *whole.end()).then_some(number.end)
+    }
+
+    /// Past one space, as Python writes after a colon and a comma.
+    #[inline(always)]
+    fn past_space(&mut self, at: usize) -> usize {
+        if self.text.byte(at) != b' ' {
+            return at;
+        }
+        std::hint::cold_path();
+        self.found.is_spaced = true;
+        after(at)
+    }
+
+    #[inline(never)]
+    fn map(&mut self, id: NodeId, map: &MapNode, start: usize, depth: usize) -> Option<usize> {
+        let text = self.text;
+        if text.byte(start) != b'{' || depth >= SHALLOW {
+            return None;
+        }
+        // The last place is shared, so it cannot say which field is absent.
+        if map.expected.len() > 63 {
+            return self.again_by_tokens(id, start, depth);
+        }
+        let (mut at, mut seen) = (self.past_space(after(start)), 0);
+        if text.byte(at) != b'}' {
+            loop {
+                let field = look_up(&map.fields, text, at);
+                let Some((field, colon)) =
+                    field.filter(|(field, colon)| seen & field.place == 0 && text.byte(*colon) == b':')
+                else {
+                    return self.again_by_tokens(id, start, depth);
+                };
+                seen |= field.place;
+                at = self.past_space(after(colon));
+                at = self.value(field.node, at, depth)?;
+                if text.byte(at) != b',' {
+                    break;
+                }
+                at = self.past_space(after(at));
+            }
+            at = self.past_space(at);
+        }
+        if let (1, Purpose::Dispatch(given @ [_, ..])) = (depth, self.purpose) {
+            seen = self.add_given(map, given, seen, at)?;
+        }
+        let absent = map.expected_places & !seen;
+        if text.byte(at) == b'}' && (absent == 0 || self.fill(map, absent, at)) {
+            return Some(after(at));
+        }
+        self.again_by_tokens(id, start, depth)
+    }
+
+    /// False if the judge has not yet ruled on some absence, or has ruled against it.
+    #[inline(never)]
+    fn fill(&mut self, map: &MapNode, mut absent: u64, close: usize) -> bool {
+        while absent != 0 {
+            let expected = map.expected.get(absent.trailing_zeros() as usize);
+            match (expected.and_then(|expected| expected.absence[0].get()), self.purpose) {
+                (Some(Some((Fit::Filled, supplied))), Purpose::Dispatch(_)) => {
+                    self.work.fills.push_at(close, |json| json.push_str(&supplied.json));
+                }
+                (Some(Some((Fit::Met | Fit::Filled, _))), _) => {}
+                _ => return false,
+            }
+            absent &= absent - 1;
+        }
+        true
+    }
+
+    #[inline(never)]
+    fn add_given(
+        &mut self,
+        map: &MapNode,
+        given: &[(&str, &'s str)],
+        mut seen: u64,
+        close: usize,
+    ) -> Option<u64> {
+        for &(key, json) in given {
+            let field = map.fields.find_text(key).filter(|field| seen & field.place == 0)?;
+            seen |= field.place;
+            let (text, limit, fills) = (self.text, self.limit.take(), self.work.fills.len());
+            self.text = Plain(json);
+            let end = self.descend(field.node, 0, 1);
+            (self.text, self.limit) = (text, limit);
+            if end != Some(json.len()) || self.work.fills.len() > fills {
+                return None;
+            }
+            self.work.fills.push_at(close, |member| {
+                aontu_data::write_json_string(member, key);
+                member.extend([":", json]);
+            });
+        }
+        Some(seen)
+    }
+
+    #[inline(never)]
+    fn atoms(&mut self, id: NodeId, atoms: &AtomsNode, at: usize, depth: usize) -> Option<usize> {
+        let unique = atoms.value.limits.as_ref().map_or(&[][..], |limits| &limits.unique);
+        match (self.nodes.get(atoms.shape)?, &atoms.length, unique) {
+            (Node::List(list), Some(length), [] | [(None, _)]) if atoms.conditions.is_empty() => {
+                self.list(id, list, length, !unique.is_empty(), at, after(depth))
+            }
+            _ => self.by_tokens(id, at, depth),
+        }
+    }
+
+    #[inline(never)]
+    fn list(
+        &mut self,
+        id: NodeId,
+        list: &ListNode,
+        length: &RangeInclusive<usize>,
+        is_unique: bool,
+        start: usize,
+        depth: usize,
+    ) -> Option<usize> {
+        let text = self.text;
+        if text.byte(start) != b'[' || depth >= SHALLOW {
+            return None;
+        }
+        let (Others::Template(item), []) = (list.others, list.items.as_slice()) else {
+            return self.again_by_tokens(id, start, depth);
+        };
+        let (mut at, mut count, mut words) = (self.past_space(after(start)), 0, [0; FEW]);
+        if text.byte(at) != b']' {
+            loop {
+                if is_unique {
+                    // Strings whose words fold alike are left to `run`.
+                    let word = text.string(at).and_then(|string| text.word(string));
+                    match word.map(|word| word as u64 ^ ((word >> 64) as u64).rotate_left(29)) {
+                        Some(word) if count < FEW && !words[..count].contains(&word) => words[count] = word,
+                        _ => return self.again_by_tokens(id, start, depth),
+                    }
+                }
+                (at, count) = (self.value(item, at, depth)?, after(count));
+                if text.byte(at) != b',' {
+                    break;
+                }
+                at = self.past_space(after(at));
+            }
+            at = self.past_space(at);
+        }
+        if text.byte(at) == b']' {
+            length.contains(&count).then_some(after(at))
+        } else {
+            self.again_by_tokens(id, start, depth)
+        }
+    }
+
+    #[inline(never)]
+    fn choice(&mut self, id: NodeId, choice: &ChoiceNode, at: usize, depth: usize) -> Option<usize> {
+        let only = |candidates: &[NodeId]| if let [only] = candidates { Some(*only) } else { None };
+        let alternative = match (self.text.byte(at), &choice.tag) {
+            (b'{', Some((tag, nodes))) => leading(&tag.keys, &tag.alternatives.texts, self.text.0, at)
+                .and_then(|(index, _)| nodes.get(*index).copied()),
+            (b'{', None) => only(&choice.maps),
+            (b'[', _) => only(&choice.lists),
+            // Only the first may be tried, as another must not overtake one that warns.
+            _ => {
+                let end = match choice.scalars.first().and_then(|first| self.nodes.get(*first)) {
+                    Some(Node::Text { length, form }) => self.string(length, form.as_deref(), at),
+                    Some(Node::Number { whole, kind, .. }) => self.number(whole, *kind, at),
+                    Some(Node::Boolean) => self.text.boolean(at),
+                    _ => None,
+                };
+                let end = end.or_else(|| look_up(&choice.literals.texts, self.text, at).map(|(_, end)| end));
+                return end.or_else(|| self.by_tokens(id, at, depth));
+            }
+        };
+        match alternative {
+            Some(node) => self.descend(node, at, after(depth)),
+            None => self.by_tokens(id, at, depth),
+        }
+    }
+
+    /// `by_tokens`, for a list or a map of which some has been read.
+    #[cold]
+    fn again_by_tokens(&mut self, id: NodeId, start: usize, depth: usize) -> Option<usize> {
+        if matches!((depth, self.purpose), (1, Purpose::Dispatch([_, ..]))) {
+            // The given members are not in the text.
+            return None;
+        }
+        self.work.fills.truncate_at(start);
+        self.by_tokens(id, start, depth)
+    }
+
+    #[inline(never)]
+    fn by_tokens(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
+        let (text, work) = (self.text.0, &mut *self.work);
+        let limit = *self.limit.get_or_insert_with(|| match self.purpose {
+            Purpose::Record => memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len()),
+            Purpose::Dispatch(_) => text.len(),
+        });
+        let part = self.tape.read_part(text.get(at..limit)?, depth)?;
+        let (length, fills) = (part.span().end, work.fills.len());
+        work.trials.reset(part, &self.program.setting);
+        work.has_deferred = false;
+        let is_accepted = self.program.accepts_at(id, part, &Scope::default(), work, depth);
+        self.steps += work.trials.steps + length as u64 / 16;
+        let has_filled = work.fills.len() > fills;
+        work.fills.truncate(fills);
+        if !is_accepted
+            || self.steps > MOST_STEPS
+            || (has_filled && matches!(self.purpose, Purpose::Dispatch(_)))
+        {
+            return None;
+        }
+        let is_container = matches!(part.kind(), Kind::List | Kind::Map);
+        self.found.is_spaced |= is_container;
+        self.found.is_unusual |= is_container || part.kind() == Kind::Number;
+        Some(at + length)
+    }
+}
