@@ -28,6 +28,8 @@ pub enum Spec {
     /// A closed map with integers `from` and `to`, the second no less than the first. JSON Schema cannot say
     /// that, so its validators have less to check.
     Ordered(Vec<Field>),
+    /// A field that no call sends, with this schema. Only aontu is timed on it.
+    Unsent(&'static str),
 }
 
 #[derive(Clone)]
@@ -64,6 +66,7 @@ impl Spec {
 
     pub fn aontu(&self) -> String {
         match self {
+            Spec::Unsent(schema) => (*schema).into(),
             Spec::Boolean => "boolean".into(),
             Spec::Integer(least, most) => format!("integer & min({least}) & max({most})"),
             Spec::Amount(most) => format!("number & min(0) & max({most})"),
@@ -90,6 +93,7 @@ impl Spec {
 
     pub fn cue(&self) -> String {
         match self {
+            Spec::Unsent(_) => "_".into(),
             Spec::Boolean => "bool".into(),
             Spec::Integer(least, most) => format!("int & >={least} & <={most}"),
             Spec::Amount(most) => format!("number & >=0 & <={most}"),
@@ -114,6 +118,7 @@ impl Spec {
 
     pub fn json_schema(&self) -> Json {
         match self {
+            Spec::Unsent(_) => json!(true),
             Spec::Boolean => json!({"type": "boolean"}),
             Spec::Integer(least, most) => json!({"type": "integer", "minimum": least, "maximum": most}),
             Spec::Amount(most) => json!({"type": "number", "minimum": 0, "maximum": most}),
@@ -165,7 +170,9 @@ impl Spec {
                 format!("\"{}\"", example.chars().map(vary).collect::<String>())
             }
             Spec::Enum(names) if fits => format!("{:?}", names[random.usize(..names.len())]),
-            Spec::Boolean | Spec::Amount(_) | Spec::Pattern(..) | Spec::Enum(_) => "\"not this!\"".into(),
+            Spec::Boolean | Spec::Amount(_) | Spec::Pattern(..) | Spec::Enum(_) | Spec::Unsent(_) => {
+                "\"not this!\"".into()
+            }
             Spec::Text { .. } => "\"\"".into(),
             Spec::List(item, most) => {
                 let mut items: Vec<_> = (0..random.usize(1..=(*most).min(3)))
@@ -201,6 +208,7 @@ fn members(fields: &[Field], random: &mut Rng, fits: bool) -> Vec<String> {
     let mut members = Vec::new();
     for (place, field) in fields.iter().enumerate() {
         match (place == spoilt, mistake) {
+            _ if matches!(field.spec, Spec::Unsent(_)) => {}
             (true, 0) if !field.optional => {}
             (true, 1) => members.push(format!("\"{}s_\":{}", field.key, field.spec.sample(random, true))),
             (false, _) if field.optional && random.bool() => {}

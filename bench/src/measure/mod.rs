@@ -2,6 +2,7 @@
 
 mod cold;
 mod commands;
+mod decide;
 mod document;
 mod doors;
 mod editor;
@@ -29,6 +30,7 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("commands", commands::measure),
     ("proxy", proxy::measure),
     ("stream", stream::measure),
+    ("decide", decide::measure),
     ("rules", rules::measure),
     ("packages", packages::measure),
     ("scale", scale::measure),

@@ -18,7 +18,8 @@ pub fn measure(bench: &Bench) -> Outcome {
     let mut all = Vec::new();
     for shape in Shape::ALL {
         let (name, tools) = (shape.name(), inputs::tools(bench, shape, 6).collect::<Vec<_>>());
-        let count = bench.scaled(if matches!(shape, Shape::Plain | Shape::Mixed) { 1_000_000 } else { 300_000 });
+        let count =
+            bench.scaled(if matches!(shape, Shape::Plain | Shape::Mixed) { 1_000_000 } else { 300_000 });
         let valid = Calls::to_tools(bench, &name, &tools, count, 0.0)?;
         let mixed = Calls::to_tools(bench, &format!("{name}-bad"), &tools, count, BAD_SHARE)?;
         all.push(Streams { files: Files::write(bench, &name, tools)?, name, valid, mixed });

@@ -51,11 +51,13 @@ fn changes(left: &Document, right: &Document, anchor: &Path) -> Result<Vec<Chang
         })
     };
     let mut changes = Vec::new();
-    compare(&*side(left)?, &*side(right)?, &mut anchor.clone(), &mut changes);
+    let forms = [side(left)?, side(right)?];
+    compare(&forms[0], &forms[1], &mut anchor.clone(), &mut changes);
     // The definition of a recursive alias belongs to no key.
-    if changes.is_empty() && anchor.steps().is_empty() {
+    if changes.is_empty() && anchor.steps().is_empty() && !forms.iter().all(|form| form.summary().is_simple())
+    {
         let (left, right) = (with_model(left, Model::hash_form)?, with_model(right, Model::hash_form)?);
-        note(Path::default(), Some(left), Some(right), &mut changes);
+        note(anchor, None, Some(left), Some(right), &mut changes);
     }
     Ok(changes)
 }
@@ -67,14 +69,15 @@ fn compare(left: &Value, right: &Value, path: &mut Path, changes: &mut Vec<Chang
     );
     if !alike {
         return note(
-            path.clone(),
+            path,
+            None,
             Some(left.canon_with_wrappers()),
             Some(right.canon_with_wrappers()),
             changes,
         );
     }
     for ((name, left), (_, right)) in traits(left).into_iter().zip(traits(right)) {
-        note(path.join(name), left, right, changes);
+        note(path, Some(name), left, right, changes);
     }
     let mut members: BTreeMap<Step, [Option<&Arc<Value>>; 2]> = BTreeMap::new();
     for (side, value) in [left, right].into_iter().enumerate() {
@@ -89,11 +92,14 @@ fn compare(left: &Value, right: &Value, path: &mut Path, changes: &mut Vec<Chang
         path.push(step);
         match pair {
             [Some(left), Some(right)] => {
-                note(path.join("&optional"), Some(was.to_string()), Some(is.to_string()), changes);
+                if was != is {
+                    note(path, Some("&optional"), Some(was.to_string()), Some(is.to_string()), changes);
+                }
                 deeper(path.steps().len(), || compare(left, right, path, changes));
             }
             [left, right] => note(
-                path.clone(),
+                path,
+                None,
                 left.map(|value| value.canon_with_wrappers()),
                 right.map(|value| value.canon_with_wrappers()),
                 changes,
@@ -122,8 +128,14 @@ fn traits(value: &Value) -> [(&'static str, Option<String>); 5] {
     ]
 }
 
-fn note(path: Path, left: Option<String>, right: Option<String>, changes: &mut Vec<Change>) {
+fn note(
+    path: &Path,
+    name: Option<&str>,
+    left: Option<String>,
+    right: Option<String>,
+    changes: &mut Vec<Change>,
+) {
     if left != right {
-        changes.push(Change { path, left, right });
+        changes.push(Change { path: name.map_or_else(|| path.clone(), |name| path.join(name)), left, right });
     }
 }

@@ -159,7 +159,7 @@ impl Decimal {
     }
 
     pub fn ceil(&self) -> Decimal {
-        self.negated().floor().negated()
+        if self.is_whole() { self.clone() } else { self.negated().floor().negated() }
     }
 
     /// The exact sum, or `None` if an operand or the result is not `within_budget`.

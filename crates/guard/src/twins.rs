@@ -69,9 +69,8 @@ impl Names {
         expressions
             .extend(updates.flat_map(|one| one.source.clauses()).map(|clause| clause.schema().root.clone()));
         expressions.extend(names.starts.iter().filter_map(|(_, schema)| schema.clone()));
-        for value in within(expressions) {
-            let Shape::Waiting(waiting) = &value.shape else { continue };
-            waiting.residuals.iter().for_each(|residual| names.note_reads(residual));
+        for value in within(expressions, |value| value.summary().waits() || value.summary().is_recursive()) {
+            value.residuals().iter().for_each(|residual| names.note_reads(residual));
         }
         let placed = names
             .starts
@@ -252,7 +251,7 @@ impl<'n> Place<'n> {
             Rule::Members { key, condition } => (std::slice::from_ref(key), Some(condition)),
             Rule::Rest { condition, covered } => (covered, Some(condition)),
         };
-        for value in within(on_keys.to_vec()) {
+        for value in within(on_keys.to_vec(), |_| true) {
             let excluded =
                 value.limits.iter().flat_map(|limits| limits.excluded.iter().map(|(scalar, _)| scalar));
             let named = value.scalar().into_iter().chain(excluded);
@@ -275,11 +274,11 @@ impl<'n> Place<'n> {
     }
 }
 
-/// These values and all that they hold, each once.
-fn within(mut pending: Vec<Arc<Value>>) -> Vec<Arc<Value>> {
+/// These values and all that they hold, each once. One that is not wanted is not entered.
+fn within(mut pending: Vec<Arc<Value>>, is_wanted: fn(&Value) -> bool) -> Vec<Arc<Value>> {
     let (mut seen, mut found) = (HashSet::<_, Hasher>::default(), Vec::new());
     while let Some(value) = pending.pop() {
-        if seen.insert(Arc::as_ptr(&value)) {
+        if is_wanted(&value) && seen.insert(Arc::as_ptr(&value)) {
             push_parts(&value, &mut pending);
             pending.extend(value.checks.iter().flat_map(|check| check.rule.conditions()).cloned());
             found.push(value);
@@ -312,7 +311,16 @@ fn push_parts(value: &Value, parts: &mut Vec<Arc<Value>>) {
 
 fn all_keys(schema: &Arc<Value>) -> Vec<Text> {
     let mut place = Place::default();
-    within(vec![schema.clone()]).iter().for_each(|value| place.take_in(value, &mut Vec::new()));
+    let may_name =
+        |value: &Value| !matches!(value.shape, Shape::Scalar(_) | Shape::Kind(_)) || !value.checks.is_empty();
+    let mut beside = Vec::new();
+    for value in within(vec![schema.clone()], may_name) {
+        place.take_in(&value, &mut beside);
+        beside.clear();
+        place.members.clear();
+    }
+    place.keys.sort_unstable();
+    place.keys.dedup();
     place.keys
 }
 

@@ -467,7 +467,7 @@ impl Engine<'_> {
         enum Identity {
             Scalar(Scalar),
             Text(String),
-            /// Nothing else has its shape and size, so there is no need to print it.
+            /// Nothing else has its outline, so there is no need to print it.
             Alone(VertexId),
         }
         const FEW: usize = 12;
@@ -485,17 +485,17 @@ impl Engine<'_> {
         {
             return Ok(());
         }
-        let outline = |value: &Value| (discriminant(&value.shape), value.summary.size);
-        let mut outlines = FxHashMap::<_, usize>::default();
-        values
-            .iter()
-            .filter(|value| !matches!(value.shape, Shape::Scalar(_)))
-            .for_each(|value| *outlines.entry(outline(value)).or_default() += 1);
+        let outline = |value: &Value| (value.summary.size, value.sketch(3));
+        let is_scalar = |value: &Value| matches!(value.shape, Shape::Scalar(_));
+        let outlines: Vec<_> =
+            values.iter().map(|value| (!is_scalar(value)).then(|| outline(value))).collect();
+        let mut alike = FxHashMap::<_, usize>::default();
+        outlines.iter().flatten().for_each(|outline| *alike.entry(outline).or_default() += 1);
         let mut identities = Vec::with_capacity(values.len());
-        for (value, branch) in values.iter().zip(branches.iter()) {
+        for ((value, branch), outline) in values.iter().zip(branches.iter()).zip(&outlines) {
             identities.push(match &value.shape {
                 Shape::Scalar(scalar) if value.notes.is_none() => Identity::Scalar(scalar.clone()),
-                _ if outlines.get(&outline(value)) == Some(&1)
+                _ if outline.as_ref().is_some_and(|outline| alike.get(outline) == Some(&1))
                     || (self.awaits_data() && value.may_vary()) =>
                 {
                     Identity::Alone(branch.vertex)

@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 use super::store::{Flags, Slot};
 use super::term::{Base, Body, Closure, Part, Piece, Placing, Stuck, Taint, Term, Wrapper};
 use super::{Conjunct, Engine, Flow, Halt, Role, Scope, Source, VertexId};
-use crate::program::{ExprId, ExprKind, Uses};
-use crate::{Code, Function, MAX_NESTING, Marks, Operation, Site};
+use crate::program::{Expr, ExprId, ExprKind, Uses};
+use crate::{Code, Function, Kind, Limits, MAX_NESTING, Marks, Operation, Site, functions};
 
 impl Engine<'_> {
     /// `None` while the term is being worked out.
@@ -231,12 +231,57 @@ impl Engine<'_> {
     }
 
     fn meet_all(&mut self, operands: &[ExprId], scope: Scope, at: VertexId) -> Term {
+        if let Some(term) = self.meet_atoms(operands, scope, at) {
+            return term;
+        }
         let Some((first, rest)) = operands.split_first() else { return Term::top(Site::NONE) };
         let first = self.evaluate(*first, scope, at);
         rest.iter().fold(first, |met, operand| {
             let term = self.evaluate(*operand, scope, at);
             self.meet(met, term, at)
         })
+    }
+
+    /// The usual meet, of a kind and written limits, with no term for each step. Those steps word any conflict.
+    fn meet_atoms(&mut self, operands: &[ExprId], scope: Scope, at: VertexId) -> Option<Term> {
+        let program = self.program;
+        let (kind, site, atoms) = match (program.expr(*operands.first()?), operands) {
+            (Expr { kind: ExprKind::Kind(kind), site, .. }, [_, atoms @ ..]) if *kind != Kind::Top => {
+                (*kind, *site, atoms)
+            }
+            (first, atoms) => (Kind::Top, first.site, atoms),
+        };
+        // The operands are then evaluated again, which must not happen at each of many levels.
+        let is_scalar = |id: &ExprId| matches!(program.expr(*id).kind, ExprKind::Scalar(_));
+        let is_flat = |id: &ExprId| {
+            program.call(*id).is_some_and(|(function, all)| function.is_limit() && all.iter().all(is_scalar))
+        };
+        let is_written = |id: &ExprId| match program.call(*id) {
+            Some((Function::Length, [count])) if let ExprKind::Meet(run) = program.expr(*count).kind => {
+                program.operands(run).iter().all(is_flat)
+            }
+            Some((Function::Length, [count])) => is_flat(count) || is_scalar(count),
+            _ => is_flat(id),
+        };
+        if atoms.len() > 8 || !atoms.iter().all(is_written) {
+            return None;
+        }
+        let mut limits = Limits::default();
+        for (index, id) in atoms.iter().enumerate() {
+            let (function, arguments) = program.call(*id)?;
+            let atom =
+                functions::atom(function, &mut self.arguments(arguments, program.site(*id), scope, at))
+                    .ok()?;
+            if index == 0 {
+                limits = atom;
+            } else if !limits.tighten(&atom) {
+                return None;
+            }
+        }
+        self.store.work += 2 * operands.len() as u64;
+        limits
+            .can_hold(kind)
+            .then(|| Term { limits: Some(Arc::new(limits)), ..Term::new(Base::Kind(kind), site) })
     }
 
     /// A call with a free `_` takes what it is met with as that operand, and replaces it.

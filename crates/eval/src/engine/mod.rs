@@ -37,7 +37,7 @@ pub(crate) use store::{Conjunct, Flags, Role, Scope, Source, Store, VertexId, Wr
 use term::Taint;
 
 use crate::functions::{BYTES_PER_WORK, Flow, Halt};
-use crate::program::{ExprId, Program};
+use crate::program::{ExprId, Known, Program};
 use crate::value::Written;
 use crate::{Code, Error, Site, deeper};
 
@@ -148,13 +148,25 @@ impl<'p> Engine<'p> {
 
     /// An expression's canon.
     fn written(&mut self, expr: ExprId, at: VertexId) -> Written {
+        self.written_within(expr, at, 0)
+    }
+
+    /// `aliases` is the number of aliases that led here. Keeping the text of each in a long chain would be quadratic.
+    fn written_within(&mut self, expr: ExprId, at: VertexId, aliases: u8) -> Written {
         if let Some(written) = self.store.texts.get(&expr) {
             return written.clone();
         }
         let program = self.program;
-        let (text, printed) = program.print(expr, self.text_left(), &mut |atom| {
-            let term = program.expr(atom).uses.is_plain().then(|| self.evaluate(atom, Scope::ROOT, at))?;
-            term.limits.map(|limits| limits.canon())
+        let (text, printed) = program.print(expr, self.text_left(), &mut |part| match part {
+            Known::Atom(atom) => self.store.texts.get(&atom).map(|known| known.0.clone()).or_else(|| {
+                let term =
+                    program.expr(atom).uses.is_plain().then(|| self.evaluate(atom, Scope::ROOT, at))?;
+                let text = Arc::<str>::from(term.limits?.canon());
+                self.store.texts.insert(atom, Written(text.clone()));
+                Some(text)
+            }),
+            Known::Aliased(expr) => (aliases < 4).then(|| self.written_within(expr, at, aliases + 1).0),
+            Known::Part(part) => self.store.texts.get(&part).map(|known| known.0.clone()),
         });
         let _ = self.spend_on_text(printed, at);
         let written = Written(text.into());

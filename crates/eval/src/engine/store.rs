@@ -264,6 +264,11 @@ impl Frame {
 }
 
 impl Store {
+    /// An empty one for the same program, which need not print anything again.
+    pub fn with_same_texts(&self) -> Store {
+        Store { texts: self.texts.clone(), ..Store::default() }
+    }
+
     /// Begins an evaluation of a root with these conjuncts. Earlier vertices stay, as writes point into them.
     pub fn restart(&mut self, program: &Program, conjuncts: &[Conjunct]) {
         if self.frames.is_empty() {

@@ -228,7 +228,8 @@ impl Model {
 
     /// A store for evaluating the program again, with what the links were found to add.
     fn fresh_store(&self, program: &Program) -> Store {
-        let mut store = if self.program.has_links { lock(&self.store).clone() } else { Store::default() };
+        let first = lock(&self.store);
+        let mut store = if self.program.has_links { first.clone() } else { first.with_same_texts() };
         store.restart(program, &[root_conjunct(self.entry)]);
         store
     }

@@ -33,11 +33,16 @@ impl Schema {
     /// Those whose summary is wanted. What holds a value has its flags too, so the rest is not entered.
     pub fn values_where(&self, is_wanted: impl Fn(Summary) -> bool) -> Vec<&Value> {
         let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
-        let mut pending: Vec<_> = self.targets.iter().chain([&self.root]).collect();
+        let mut pending: Vec<_> =
+            self.targets.iter().chain([&self.root]).filter(|value| is_wanted(value.summary)).collect();
         while let Some(value) = pending.pop() {
-            if is_wanted(value.summary) && seen.insert(Arc::as_ptr(value)) {
+            if seen.insert(Arc::as_ptr(value)) {
                 found.push(&**value);
-                pending.extend(value.values());
+                value.for_each_inner(|inner, _| {
+                    if is_wanted(inner.summary) {
+                        pending.push(inner);
+                    }
+                });
             }
         }
         found

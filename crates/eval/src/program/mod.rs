@@ -12,7 +12,7 @@ use std::sync::OnceLock;
 pub(crate) use aontu_syntax::ast::Origin;
 pub(crate) use lower::Lowerer;
 pub use messages::MustMessage;
-pub(crate) use print::{LONGEST_GROUPED, alias_mention, reprint, write_reference};
+pub(crate) use print::{Known, LONGEST_GROUPED, alias_mention, reprint, write_reference};
 
 use rustc_hash::FxHashMap;
 

@@ -1,8 +1,9 @@
 //! The canon of an expression that is not evaluated: a template, or a call that waits.
 
-use std::fmt::Write;
+use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
+use smallvec::SmallVec;
 
 use super::sorted::sort_key;
 use super::{Entry, ExprId, ExprKind, Literal, Lowerer, Origin, Program};
@@ -18,8 +19,9 @@ pub(crate) fn reprint(canon: String) -> String {
     {
         Ok(expr) => {
             program
-                .print(expr, usize::MAX, &mut |atom| {
-                    Some(program.sources.locate(program.site(atom))?.text().to_owned())
+                .print(expr, usize::MAX, &mut |part| match part {
+                    Known::Atom(atom) => Some(program.sources.locate(program.site(atom))?.text().into()),
+                    Known::Aliased(_) | Known::Part(_) => None,
                 })
                 .0
         }
@@ -48,12 +50,22 @@ pub(crate) fn write_reference(out: &mut String, origin: Origin, steps: &[Step]) 
     }
 }
 
-/// Gives the normal form of an atom whose arguments are all written out.
-pub(crate) type NormalForm<'f> = &'f mut dyn FnMut(ExprId) -> Option<String>;
+/// A part whose text may come from elsewhere.
+#[derive(Clone, Copy)]
+pub(crate) enum Known {
+    /// An atom has a normal form if its arguments are all written out.
+    Atom(ExprId),
+    /// What an alias stands for is printed at every use.
+    Aliased(ExprId),
+    /// Any other call, map or list may have been printed by itself.
+    Part(ExprId),
+}
+
+pub(crate) type Texts<'f> = &'f mut dyn FnMut(Known) -> Option<Arc<str>>;
 
 pub(super) struct Printer<'p, 'f> {
     program: &'p Program,
-    normal_form: NormalForm<'f>,
+    known: Texts<'f>,
     /// Set for a whole document, in which every meet is sorted and every alias stays a name.
     pub alias_keys: Option<&'p [String]>,
     pub out: String,
@@ -79,17 +91,35 @@ pub(super) enum Binding {
 
 impl Program {
     /// The text stops growing once it is longer than `limit`. With it comes the number of bytes that it took.
-    pub fn print(&self, id: ExprId, limit: usize, normal_form: NormalForm<'_>) -> (String, usize) {
-        let mut printer = Printer::new(self, limit, normal_form);
+    pub fn print(&self, id: ExprId, limit: usize, known: Texts<'_>) -> (String, usize) {
+        let mut printer = Printer::new(self, limit, known);
         printer.expr(id, Binding::Junction);
         let printed = printer.printed();
         (printer.out, printed)
     }
+
+    /// `None` for an alias, which binds as what it stands for does.
+    fn binding(&self, id: ExprId) -> Option<Binding> {
+        match self.expr(id).kind {
+            ExprKind::Alias(_) => None,
+            ExprKind::Meet(_) | ExprKind::Choice(_) => Some(Binding::Junction),
+            ExprKind::Sum(_) => Some(Binding::Sum),
+            _ => Some(Binding::Prefix),
+        }
+    }
 }
 
 impl<'p, 'f> Printer<'p, 'f> {
-    pub fn new(program: &'p Program, limit: usize, normal_form: NormalForm<'f>) -> Self {
-        Printer { program, normal_form, alias_keys: None, out: String::new(), set_aside: 0, limit, depth: 0 }
+    pub fn new(program: &'p Program, limit: usize, known: Texts<'f>) -> Self {
+        Printer {
+            program,
+            known,
+            alias_keys: None,
+            out: String::with_capacity(64),
+            set_aside: 0,
+            limit,
+            depth: 0,
+        }
     }
 
     pub fn printed(&self) -> usize {
@@ -109,8 +139,16 @@ impl<'p, 'f> Printer<'p, 'f> {
     }
 
     fn expr_here(&mut self, id: ExprId, context: Binding) {
-        let program = self.program;
-        match &program.expr(id).kind {
+        let (program, kind) = (self.program, &self.program.expr(id).kind);
+        let known = match kind {
+            ExprKind::Call(function, _) if function.is_limit() => (self.known)(Known::Atom(id)),
+            ExprKind::Call(..) | ExprKind::Literal(_) => (self.known)(Known::Part(id)),
+            _ => None,
+        };
+        if let Some(text) = known {
+            return self.out.push_str(&text);
+        }
+        match kind {
             ExprKind::Scalar(scalar) => scalar.write_canon(&mut self.out),
             ExprKind::Kind(kind) => self.out.push_str(kind.name()),
             ExprKind::Nil => self.out.push_str("nil"),
@@ -124,22 +162,22 @@ impl<'p, 'f> Printer<'p, 'f> {
                 let alias = &program.aliases[*index as usize];
                 if program.is_recursive_alias(*index) {
                     self.out.push_str(&alias_mention(*index, &alias.name));
+                } else if let [only] = alias.declarations[..]
+                    && let Some(binding) = program.binding(only)
+                    && let Some(text) = (self.known)(Known::Aliased(only))
+                {
+                    self.grouped(context > binding, |printer| printer.out.push_str(&text));
                 } else {
                     self.statements(&alias.declarations, context);
                 }
             }
             ExprKind::Call(function, arguments) => {
-                match function.is_limit().then(|| (self.normal_form)(id)).flatten() {
-                    Some(text) => self.out.push_str(&text),
-                    None => {
-                        let _ = write!(self.out, "{}(", function.builtin().name);
-                        for (index, argument) in program.operands(*arguments).iter().enumerate() {
-                            self.out.push_str(if index > 0 { "," } else { "" });
-                            self.expr(*argument, Binding::Junction);
-                        }
-                        self.out.push(')');
-                    }
+                self.out.extend([function.builtin().name, "("]);
+                for (index, argument) in program.operands(*arguments).iter().enumerate() {
+                    self.out.push_str(if index > 0 { "," } else { "" });
+                    self.expr(*argument, Binding::Junction);
                 }
+                self.out.push(')');
             }
             ExprKind::Default(inner) => {
                 self.out.push('*');
@@ -192,6 +230,9 @@ impl<'p, 'f> Printer<'p, 'f> {
 
     /// The meet of what several statements say of one thing.
     pub fn statements(&mut self, exprs: &[ExprId], context: Binding) {
+        if let ([only], None) = (exprs, self.alias_keys) {
+            return self.expr(*only, context);
+        }
         let operands = match self.alias_keys {
             Some(_) => self.program.merged(exprs),
             None => exprs.iter().copied().map(Operand::Expr).collect(),
@@ -229,11 +270,13 @@ impl<'p, 'f> Printer<'p, 'f> {
 
     fn container(&mut self, kind: Kind, literals: &[Literal]) {
         let program = self.program;
-        let templates: Vec<ExprId> =
+        let templates: SmallVec<[ExprId; 2]> =
             literals.iter().flat_map(|literal| program.operands(literal.templates)).copied().collect();
-        let mut entries: Vec<&Entry> =
+        let mut entries: SmallVec<[&Entry; 8]> =
             literals.iter().flat_map(|literal| program.entries(*literal)).collect();
-        entries.sort_by_key(|entry| &entry.step);
+        if literals.len() > 1 {
+            entries.sort_by_key(|entry| &entry.step);
+        }
         self.out.push(if kind == Kind::Map { '{' } else { '[' });
         if !templates.is_empty() {
             self.out.push_str("&:");
@@ -245,7 +288,7 @@ impl<'p, 'f> Printer<'p, 'f> {
                 aontu_data::write_json_string(&mut self.out, key);
                 self.out.push_str(if same_key.iter().all(|entry| entry.optional) { "?:" } else { ":" });
             }
-            let values: Vec<ExprId> = same_key.iter().map(|entry| entry.value).collect();
+            let values: SmallVec<[ExprId; 2]> = same_key.iter().map(|entry| entry.value).collect();
             self.statements(&values, Binding::Junction);
         }
         self.out.push(if kind == Kind::Map { '}' } else { ']' });

@@ -2,15 +2,20 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::hash::BuildHasher;
 use std::rc::Rc;
 
 use aontu_data::write_json_string;
+use rustc_hash::FxBuildHasher;
 
 use super::document::{Numbers, rewrite_mentions, without_mentions};
 use super::{
     Alternative, Check, Choice, Limits, Notes, Rule, Shape, Summary, Template, Value, Waiting, Written,
 };
 use crate::{Kind, Scalar, deeper};
+
+/// The most members of one value that its sketch takes in.
+const MOST_SKETCHED: usize = 8;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
@@ -60,35 +65,39 @@ impl Scalar {
 
 impl Limits {
     pub fn canon(&self) -> String {
-        let mut atoms = Vec::new();
+        let mut out = String::with_capacity(32);
+        let mut atom = |name: &str, write: &dyn Fn(&mut String)| {
+            out.extend([if out.is_empty() { "" } else { "&" }, name, "("]);
+            write(&mut out);
+            out.push(')');
+        };
         for (bound, names) in [(&self.lower, ["min", "above"]), (&self.upper, ["max", "below"])] {
-            atoms.extend(
-                bound
-                    .iter()
-                    .map(|bound| format!("{}({})", names[usize::from(bound.strict)], bound.value.canon())),
-            );
+            if let Some(bound) = bound {
+                atom(names[usize::from(bound.strict)], &|out| bound.value.write_canon(out));
+            }
         }
         if !self.excluded.is_empty() {
-            atoms.push(format!(
-                "neq({})",
-                self.excluded.iter().map(|(scalar, _)| scalar.canon()).collect::<Vec<_>>().join(",")
-            ));
+            atom("neq", &|out| {
+                for (index, (scalar, _)) in self.excluded.iter().enumerate() {
+                    out.push_str(if index > 0 { "," } else { "" });
+                    scalar.write_canon(out);
+                }
+            });
         }
-        let quoted = |text: &str| Scalar::Text(text.into()).canon();
-        atoms.extend(
-            self.multiples
-                .iter()
-                .map(|(factor, _)| format!("multiple({})", Scalar::Number(factor.clone()).canon())),
-        );
-        atoms.extend(self.patterns.iter().map(|(pattern, _)| format!("re({})", quoted(pattern.source()))));
-        atoms.extend(self.formats.iter().map(|(format, _)| format!("format({})", quoted(format.name()))));
-        atoms.extend(self.length.iter().map(|(count, _)| format!("length(integer&{})", count.canon())));
-        atoms.extend(
-            self.unique
-                .iter()
-                .map(|(key, _)| format!("unique({})", key.as_deref().map(quoted).unwrap_or_default())),
-        );
-        atoms.join("&")
+        self.multiples.iter().for_each(|(factor, _)| atom("multiple", &|out| factor.write_canon(out)));
+        self.patterns
+            .iter()
+            .for_each(|(pattern, _)| atom("re", &|out| write_json_string(out, pattern.source())));
+        self.formats
+            .iter()
+            .for_each(|(format, _)| atom("format", &|out| write_json_string(out, format.name())));
+        self.length
+            .iter()
+            .for_each(|(count, _)| atom("length", &|out| out.extend(["integer&", &count.canon()])));
+        for (key, _) in &self.unique {
+            atom("unique", &|out| key.iter().for_each(|key| write_json_string(out, key)));
+        }
+        out
     }
 
     /// The count of `nof` or `contains`: one number, or its atoms.
@@ -127,6 +136,33 @@ impl Value {
     /// Canon, with the marks and seals that it leaves out.
     pub fn canon_with_wrappers(&self) -> String {
         self.print(Printer::hash_form().style)
+    }
+
+    /// The same for two values with one `identity`, and quick to work out: it looks this many levels down.
+    pub(crate) fn sketch(&self, levels: u8) -> u64 {
+        let inner = |value: &Value| levels.checked_sub(1).map_or(0, |levels| value.sketch(levels));
+        let held: u64 = match &self.shape {
+            Shape::Scalar(Scalar::Text(text)) => FxBuildHasher.hash_one(text),
+            Shape::Kind(_) => {
+                let pattern = self.limits.as_ref().and_then(|limits| limits.patterns.first());
+                FxBuildHasher.hash_one(pattern.map(|(pattern, _)| pattern.source()))
+            }
+            Shape::Map(map) => {
+                let fields = map.fields.iter().take(MOST_SKETCHED);
+                fields.fold(0, |all, field| FxBuildHasher.hash_one((all, &field.key, inner(&field.value))))
+            }
+            Shape::List(list) => list
+                .items
+                .iter()
+                .take(MOST_SKETCHED)
+                .fold(0, |all, item| FxBuildHasher.hash_one((all, inner(item)))),
+            // The order of alternatives may mean nothing.
+            Shape::Choice(choice) if choice.alternatives.len() <= MOST_SKETCHED => {
+                choice.alternatives.iter().map(|one| inner(&one.value)).max().unwrap_or(0)
+            }
+            _ => 0,
+        };
+        FxBuildHasher.hash_one((std::mem::discriminant(&self.shape), held))
     }
 
     /// The same for two values only if they hold the same, and their templates are written alike.

@@ -207,7 +207,8 @@ impl Limits {
 
     /// Adds the atoms of `other`. False when bounds of two domains meet; `can_hold` finds the rest.
     pub(crate) fn tighten(&mut self, other: &Limits) -> bool {
-        if let (Some(mine), Some(theirs)) = (self.domain(), other.domain())
+        if let Some(mine) = self.domain()
+            && let Some(theirs) = other.domain()
             && mine != theirs
         {
             return false;
@@ -278,7 +279,9 @@ fn tighten_bound(mine: &mut Option<Bound>, theirs: &Option<Bound>, tighter: Orde
 }
 
 fn unite<T: Clone>(mine: &mut Vec<(T, Site)>, theirs: &[(T, Site)], order: impl Fn(&T, &T) -> Ordering) {
-    if !theirs.is_empty() {
+    if mine.is_empty() {
+        *mine = theirs.to_vec();
+    } else if !theirs.is_empty() {
         mine.extend_from_slice(theirs);
         mine.sort_by(|a, b| order(&a.0, &b.0));
         mine.dedup_by(|a, b| order(&a.0, &b.0).is_eq());

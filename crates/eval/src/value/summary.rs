@@ -5,7 +5,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashSet;
 
 use super::residual::Usage;
-use super::{Alternative, Check, Field, Marks, Op, Read, Shape, Template, Value};
+use super::{Alternative, Check, Field, Marks, Op, Read, Rule, Shape, Template, Value};
 use crate::{Error, Operation, Residual, Scalar, Site};
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -73,7 +73,24 @@ impl Summary {
     const PRIVATE: u32 = 1 << 20;
     /// What it fills in, or keeps under a marked key, may be private.
     const HOLDS_PRIVATE: u32 = 1 << 21;
+    /// An atom with conditions.
+    const CHECKED: u32 = 1 << 22;
+    const MUST: u32 = 1 << 23;
     const VIEWS: u32 = 1 << 24;
+
+    /// Whether it holds no more than kinds, limits, scalars, maps, lists with a template and plain alternatives.
+    pub fn is_simple(self) -> bool {
+        !self.has(Summary::TUPLE | Summary::INTRICATE | Summary::CHECKED)
+    }
+
+    pub fn has_must(self) -> bool {
+        self.has(Summary::MUST)
+    }
+
+    fn note_check(&mut self, check: &Check) {
+        self.flags |=
+            Summary::CHECKED | if matches!(check.rule, Rule::Must { .. }) { Summary::MUST } else { 0 };
+    }
 
     pub fn has_views(self) -> bool {
         self.has(Summary::VIEWS)
@@ -141,6 +158,7 @@ impl Summary {
         }
         match op {
             Op::Read(Read { up: Some(up), .. }) => summary.read(FrameRead { up: *up, is_per_member: false }),
+            Op::Check { check, .. } => summary.note_check(check),
             Op::Hole { up } | Op::Key { up } => summary.read(FrameRead { up: *up, is_per_member: true }),
             Op::Call { operation: Operation::Function(function), .. } if function.is_view() => {
                 summary.flags |= Summary::VIEWS
@@ -305,6 +323,7 @@ impl Value {
             let unused = Summary::CONFLICT | Summary::OPEN | Summary::FILLS | Summary::HOLDS_PRIVATE;
             self.summary.hold(condition, 1, frames, unused);
         }
+        self.summary.note_check(&check);
         self.checks.push(check);
     }
 
@@ -359,37 +378,38 @@ impl Value {
 
     /// The values directly inside this one, and whether each is only tried and need not hold.
     pub(crate) fn inner(&self) -> Vec<(&Arc<Value>, Place)> {
-        let (mut inner, template): (Vec<_>, _) = match &self.shape {
+        let mut inner = Vec::new();
+        self.for_each_inner(|value, place| inner.push((value, place)));
+        inner
+    }
+
+    #[inline]
+    pub(crate) fn for_each_inner<'v>(&'v self, mut visit: impl FnMut(&'v Arc<Value>, Place)) {
+        match &self.shape {
             Shape::Map(map) => {
-                (map.fields.iter().map(|field| (&field.value, Place::Member)).collect(), &map.template)
+                map.fields.iter().for_each(|field| visit(&field.value, Place::Member));
+                map.template.iter().for_each(|template| visit(&template.value, Place::Template));
             }
             Shape::List(list) => {
-                (list.items.iter().map(|item| (item, Place::Member)).collect(), &list.template)
+                list.items.iter().for_each(|item| visit(item, Place::Member));
+                list.template.iter().for_each(|template| visit(&template.value, Place::Template));
             }
             Shape::Choice(choice) => {
-                (choice.alternatives.iter().map(|one| (&one.value, Place::Trial)).collect(), &None)
+                choice.alternatives.iter().for_each(|one| visit(&one.value, Place::Trial))
             }
             Shape::Waiting(waiting) => {
-                let held = waiting.residuals.iter().flat_map(super::Residual::values);
-                (
-                    held.map(|value| (value, Place::Trial))
-                        .chain([(&waiting.known, Place::Member)])
-                        .collect(),
-                    &None,
-                )
+                waiting
+                    .residuals
+                    .iter()
+                    .flat_map(Residual::values)
+                    .for_each(|value| visit(value, Place::Trial));
+                visit(&waiting.known, Place::Member);
             }
-            Shape::Conflict(_) | Shape::Absent | Shape::Scalar(_) | Shape::Kind(_) | Shape::Recursion(_) => {
-                (Vec::new(), &None)
-            }
-        };
-        inner.extend(template.iter().map(|template| (&template.value, Place::Template)));
-        inner.extend(
-            self.checks
-                .iter()
-                .flat_map(|check| check.rule.conditions())
-                .map(|condition| (condition, Place::Trial)),
-        );
-        inner
+            Shape::Conflict(_) | Shape::Absent | Shape::Scalar(_) | Shape::Kind(_) | Shape::Recursion(_) => {}
+        }
+        for check in &self.checks {
+            check.rule.conditions().into_iter().for_each(|condition| visit(condition, Place::Trial));
+        }
     }
 
     /// The errors in it, in the order of their paths, each mistake once. With `latent`, also those in templates.

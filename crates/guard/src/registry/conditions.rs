@@ -1,9 +1,9 @@
 //! Lists meet by position, so one that is written as a condition says nothing of what follows its items.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use aontu_eval::{Generator, Mode, Op, Residual, Shape, Site, Value};
+use foldhash::HashSet;
 
 use super::brief;
 
@@ -17,14 +17,17 @@ pub(super) enum Role {
 
 /// The lists that stand as conditions with no template and no `close`, each with advice.
 pub(super) fn positional_lists(root: &Arc<Value>, role: Role) -> Vec<(Site, String)> {
-    let (mut pending, mut seen, mut found) = (vec![(root.clone(), role)], HashSet::new(), Vec::new());
+    let (mut pending, mut seen, mut found) = (vec![(root.clone(), role)], HashSet::default(), Vec::new());
     while let Some((value, role)) = pending.pop() {
-        let is_leaf = matches!(value.shape, Shape::Scalar(_) | Shape::Kind(_)) && value.checks.is_empty();
-        if is_leaf || !seen.insert((Arc::as_ptr(&value), role)) {
+        if !seen.insert((Arc::as_ptr(&value), role)) {
             continue;
         }
         let tried = if role == Role::Schema { role } else { Role::Condition };
-        let mut add = |inner: &Arc<Value>, role| pending.push((inner.clone(), role));
+        let mut add = |inner: &Arc<Value>, role| {
+            if !inner.summary().is_simple() {
+                pending.push((inner.clone(), role));
+            }
+        };
         value.checks.iter().flat_map(|check| check.rule.conditions()).for_each(|inner| add(inner, tried));
         match &value.shape {
             Shape::List(list) => {

@@ -278,7 +278,7 @@ impl Mistakes {
 
     fn in_schemas(&mut self, root: &Value, tools: &[Tool]) {
         let mut dead = DeadRules::new(root);
-        walk(root, &["argschemas", "guard"], &mut |spot| {
+        walk::walk_sections(root, &["argschemas", "guard"], true, &mut |spot| {
             loose::fault(spot).into_iter().for_each(|fault| self.add(Box::new(fault)));
             dead.visit(spot);
         });

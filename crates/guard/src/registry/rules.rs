@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use aontu_eval::{Field, Function, Map, Model, Op, Scalar, Schema, Shape, Step, Text, Value, nearest};
+use aontu_eval::{
+    Field, Function, Map, Model, Op, Scalar, Schema, Shape, Step, Summary, Text, Value, nearest,
+};
 use aontu_vet::{Clause, Document, Inputs, Scratch, Views, memory_name, telling_message};
 
 use super::conditions::{Role, positional_lists};
@@ -129,7 +131,7 @@ impl Reader<'_> {
             ["of", "if", "message"].map(|key| map.field(key).filter(|it| !is_blank(it)));
         let require = self.clause(at, require, Position::Condition)?;
         let is_must = |check: &aontu_eval::Check| matches!(check.rule, aontu_eval::Rule::Must { .. });
-        let values = require.schema().values();
+        let values = require.schema().values_where(Summary::has_must);
         let mut has_must = values.iter().any(|value| value.checks.iter().any(is_must));
         for residual in values.iter().flat_map(|value| value.residuals()) {
             if let Op::Check { check, argument } = &residual.op

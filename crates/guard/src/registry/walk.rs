@@ -29,6 +29,8 @@ pub enum Stance {
 
 struct Walk<'v, V> {
     visit: &'v mut V,
+    /// What is simple can hold no fault.
+    skips_simple: bool,
     path: Path,
     depth: usize,
     seen: HashSet<(usize, Stance), foldhash::fast::FixedState>,
@@ -37,7 +39,16 @@ struct Walk<'v, V> {
 /// Visits all that is written under these sections of the root, and what is shared only once. An expression that
 /// waits for the call is not entered.
 pub fn walk(root: &Value, sections: &[&str], visit: &mut impl FnMut(Spot<'_>)) {
-    let mut walk = Walk { visit, path: Path::default(), depth: 0, seen: HashSet::default() };
+    walk_sections(root, sections, false, visit);
+}
+
+pub(super) fn walk_sections(
+    root: &Value,
+    sections: &[&str],
+    skips_simple: bool,
+    visit: &mut impl FnMut(Spot<'_>),
+) {
+    let mut walk = Walk { visit, skips_simple, path: Path::default(), depth: 0, seen: HashSet::default() };
     for section in sections.iter().map(|name| Step::from(*name)) {
         let Some(Shape::Map(tools)) = root.child(&section).map(|tools| &tools.settled().shape) else {
             continue;
@@ -52,7 +63,11 @@ pub fn walk(root: &Value, sections: &[&str], visit: &mut impl FnMut(Spot<'_>)) {
 
 /// `walk`, for one schema that has been made ready for data. The results of its `match`es are entered too.
 pub(super) fn walk_schema(root: &Arc<Value>, path: Path, visit: &mut impl FnMut(Spot<'_>)) {
-    Walk { visit, path, depth: 0, seen: HashSet::default() }.value(root, Stance::Declares, None);
+    Walk { visit, skips_simple: true, path, depth: 0, seen: HashSet::default() }.value(
+        root,
+        Stance::Declares,
+        None,
+    );
 }
 
 impl<V: FnMut(Spot<'_>)> Walk<'_, V> {
@@ -63,6 +78,9 @@ impl<V: FnMut(Spot<'_>)> Walk<'_, V> {
     }
 
     fn value(&mut self, value: &Arc<Value>, stance: Stance, choice: Option<&Value>) {
+        if self.skips_simple && value.summary().is_simple() {
+            return;
+        }
         if matches!(value.shape, Shape::Scalar(_) | Shape::Kind(_)) && value.checks.is_empty() {
             return (self.visit)(Spot { value, path: &self.path, stance, choice });
         }

@@ -48,7 +48,7 @@ impl Judge<'_> {
 
 /// A `must` message is always shown, so one that reads a private value is a mistake.
 pub fn telling_message(schema: &Schema, path: &Path) -> Option<Error> {
-    if !schema.summary().is_private() {
+    if !schema.summary().is_private() || !schema.summary().has_must() {
         return None;
     }
     let values = schema.values();

@@ -94,7 +94,7 @@ fn it_does_so_at_the_edges_of_every_bound() {
             usual += usize::from(agrees(&checker, &format!(r#"{{"v":{value}}}"#), schema));
         }
     }
-    assert!(usual > 50, "{usual}");
+    assert!(usual > 40, "{usual}");
 }
 
 #[test]

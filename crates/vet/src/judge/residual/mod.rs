@@ -6,6 +6,7 @@
 mod compute;
 mod generators;
 mod inputs;
+mod produce;
 mod quick;
 mod read;
 
@@ -16,9 +17,9 @@ use aontu_eval::functions::{self, Flow, Halt, Operand};
 use aontu_eval::{
     Check, Class, Code, Doubt, Generator, Kind, Op, Read, Residual, Rule, Shape, Step, Value, Waiting,
 };
-pub(super) use compute::{Origin, Produced, arms_of};
 use foldhash::HashMap;
 pub use inputs::{Lack, memory_name};
+pub(super) use produce::{Origin, Produced, arms_of};
 
 use super::{How, Judge, Judged, repair};
 use crate::Filling;

@@ -9,7 +9,8 @@ use aontu_eval::{Read, Shape, Step, Value};
 use super::super::absent::{StandIn, has_default};
 use super::super::choice::Chosen;
 use super::super::{How, Judge};
-use super::compute::{arms_of, too_large};
+use super::compute::too_large;
+use super::produce::arms_of;
 use crate::Filling;
 use crate::shared::{Computed, Crumb, Fit, Frame, Place, Scope, is_container, member_at, members};
 

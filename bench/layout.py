@@ -1,0 +1,71 @@
+"""Writes crates/aontu/layout.ld: the functions that a cold `vet`, `guard` or `hook` runs, for the linker to keep together.
+
+    CARGO_PROFILE_RELEASE_STRIP=false cargo build --release
+    (cd bench && cargo run --release -- --quick --aontu ../target/release/aontu cold doors commands)
+    python3 bench/layout.py target/release/aontu
+
+It needs valgrind. A name that has gone stale does no harm, and a function that is left out costs at most a page fault.
+"""
+
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+INPUTS = ROOT / "bench/target/inputs"
+EXAMPLE = ROOT / "use-cases/agent-tools"
+HEADER = "/* Written by bench/layout.py. A cold start is mostly page faults, so the code that it runs lies together. */"
+
+
+def functions_run(aontu: str, arguments: list[str | Path], stdin: Path | None) -> set[str]:
+    with tempfile.NamedTemporaryFile() as profile:
+        options = ["--tool=callgrind", "--demangle=no", "--separate-recs=1", f"--callgrind-out-file={profile.name}"]
+        text = stdin.read_bytes() if stdin else b""
+        subprocess.run(["valgrind", *options, aontu, *arguments], input=text, capture_output=True, check=False)
+        return set(re.findall(r"^c?fn=\(\d+\) (\S+)$", Path(profile.name).read_text(), re.MULTILINE))
+
+
+def c_library() -> dict[str, str]:
+    """The object that holds each function, as the C library has one section for each object."""
+    archive = subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip()
+    symbols = subprocess.run(["nm", "-A", archive], capture_output=True, text=True, check=False).stdout
+    return {name: member for member, name in re.findall(r":([^:]+\.o):\w+ [TtWi] (\S+)", symbols)}
+
+
+def pattern(name: str, members: dict[str, str]) -> str:
+    if name in members:
+        # Which form of a string function runs depends on the processor.
+        return "*libc.a:" + re.sub(r"-(avx|evex|sse).*", r"-[ae]*.o", members[name]) + "(.text*)"
+    # Without the hashes, which differ from build to build.
+    name = re.sub(r"(17h[0-9a-f]{16}E.*|\.(llvm|part|constprop|isra|cold).*)$", "*", name)
+    name = re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", name)
+    return f"*(.text.{name} .text.unlikely.{name})"
+
+
+def main(aontu: str) -> None:
+    vet: list[str | Path] = ["vet", "--by", "tool", "--at", "$.guard"]
+    doors, project = INPUTS / "doors", INPUTS / "commands"
+    door: list[str | Path] = [doors / "guard.aon", "--session", doors / "session.json", "--state", doors / "state"]
+    event = max((project / ".aontu").glob("*.json"), key=lambda file: file.stat().st_size)
+    runs: list[tuple[list[str | Path], Path | None]] = [
+        ([*vet, EXAMPLE / "guard.aon", EXAMPLE / "data/call-search-ok.json"], None),
+        ([*vet, INPUTS / "mixed.aon", INPUTS / "call.json"], None),
+        (["guard", *door], doors / "guard, allowed and counted"),
+        (["hook", *door], doors / "hook, allowed and counted"),
+        ([*vet, EXAMPLE / "guard.aon", EXAMPLE / "data/call-http-bad.json"], None),
+        (["guard", *door], doors / "guard, refused"),
+        (["hook", project / ".aontu/claude-code.aon", "--project", project], event),
+    ]
+    members, lines = c_library(), dict[str, None]()
+    for arguments, stdin in runs:
+        names = sorted(name for name in functions_run(aontu, arguments, stdin) if not name.startswith(("0x", "(")))
+        lines.update(dict.fromkeys(pattern(name, members) for name in names))
+    body = "".join(f"    {line}\n" for line in lines)
+    script = f"{HEADER}\nSECTIONS {{\n  .text.start : {{\n{body}  }}\n}} INSERT BEFORE .text;\n"
+    (ROOT / "crates/aontu/layout.ld").write_text(script)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
