@@ -51,9 +51,12 @@ fn main() -> io::Result<()> {
     let script = folder.join("layout.ld");
     fs::write(&script, include_str!("layout.ld"))?;
     let script = format!("-Wl,-T,{}", script.display());
-    // Not every linker reads the script, and a system may have no static C library at all.
+    // Not every linker reads the script, and a system may have no static C library at all. Matching its
+    // names takes time that a debug build should not spend.
     let laid_out = ["-static", "-no-pie", &search, &script];
-    let working = [&laid_out[..], &laid_out[..3]].into_iter().find(|arguments| runs(&folder, arguments));
+    let mut tried =
+        [&laid_out[..], &laid_out[..3]].into_iter().skip(usize::from(variable("PROFILE") != "release"));
+    let working = tried.find(|arguments| runs(&folder, arguments));
     for argument in working.unwrap_or_default() {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
