@@ -216,6 +216,8 @@ impl Tool {
             is_guarded: _,
             checkers: _,
             offered: _,
+            has_headers: _,
+            listed: _,
             bucket_key: _,
         } = self;
         !requires_approval && rate_limit.is_none() && rules.is_empty() && !rules.hears_user()
