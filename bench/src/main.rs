@@ -3,6 +3,7 @@
 //! A measurement is one file in `measure/` and one row in its table.
 
 mod inputs;
+mod load;
 mod measure;
 mod programs;
 mod table;

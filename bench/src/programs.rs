@@ -102,7 +102,7 @@ pub fn build(workspace: &Path, package: &str, profile: &str) -> Outcome<PathBuf>
     Ok(workspace.join("target").join(profile).join(package))
 }
 
-fn on_path(name: &str) -> Option<PathBuf> {
+pub fn on_path(name: &str) -> Option<PathBuf> {
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(name)).find(|program| program.is_file())
 }
 

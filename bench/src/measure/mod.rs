@@ -6,6 +6,7 @@ mod decide;
 mod document;
 mod doors;
 mod editor;
+mod gateway;
 mod generate;
 mod mcp;
 mod memory;
@@ -29,6 +30,7 @@ pub const ALL: &[(&str, Measurement)] = &[
     ("memory", memory::measure),
     ("commands", commands::measure),
     ("proxy", proxy::measure),
+    ("gateway", gateway::measure),
     ("stream", stream::measure),
     ("decide", decide::measure),
     ("rules", rules::measure),
