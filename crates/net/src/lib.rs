@@ -8,6 +8,7 @@ mod connect;
 mod metrics;
 mod server;
 pub mod tls;
+mod turns;
 
 use std::fmt;
 use std::io::{self, Write};
@@ -20,6 +21,7 @@ pub use bytes::Bytes;
 pub use connect::{connect, resolve};
 pub use metrics::{ALLOWED, Metrics};
 pub use server::{Connection, Handler, Server, Settings, Site, Stopping};
+pub use turns::Turns;
 pub use {hyper, rustls, tokio_rustls};
 
 /// From this size on, a message is counted while it is held, and is judged [`aside`].

@@ -2,10 +2,13 @@
 
 use std::convert::Infallible;
 use std::io;
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::task::Poll;
 
 use bytes::Bytes;
+use futures_util::future::{poll_fn, poll_immediate};
 use http_body_util::BodyExt;
 use hyper::StatusCode;
 use hyper::body::{Body as _, Incoming};
@@ -15,11 +18,12 @@ use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::coop::unconstrained;
 use tokio::time::timeout;
 
 use super::{Account, Handler, Shared, Stopping, front};
 use crate::connect::{CONNECT_LIMIT, Wire};
-use crate::{Body, Caller, Denied, LARGE, Metrics, PATIENCE, Sender, bearer};
+use crate::{Body, Caller, Denied, LARGE, Metrics, PATIENCE, Sender, aside, bearer};
 
 /// A peer that is still sending when its connection closes never sees the answer, so this much of an
 /// unwanted body is read and thrown away.
@@ -85,13 +89,34 @@ impl Connection {
             }
             Ok::<_, hyper::Error>(())
         };
-        match timeout(PATIENCE, read).await {
+        let read = {
+            let mut read = pin!(read);
+            // The body has usually come with the head, and then needs no timer.
+            match poll_immediate(&mut read).await {
+                Some(read) => Ok(read),
+                None => timeout(PATIENCE, read).await,
+            }
+        };
+        match read {
             _ if length > limit => Err(too_large()),
             Ok(Ok(())) => Ok(kept.into()),
             _ => {
                 Err(Denied::new(StatusCode::BAD_REQUEST, "INVALID_REQUEST", "The body did not arrive whole."))
             }
         }
+    }
+
+    /// [`aside`], within the share of the threads that this connection's caller may have.
+    pub async fn aside<T: Send + 'static>(
+        &self,
+        is_slow: bool,
+        step: impl FnOnce() -> T + Send + 'static,
+    ) -> io::Result<T> {
+        if !is_slow {
+            return Ok(step());
+        }
+        let turn = self.server.turns.take(self.account.caller.load(Relaxed), 1).await;
+        aside(true, move || (step(), turn).0).await
     }
 
     /// A body that is written as it comes.
@@ -140,17 +165,20 @@ pub(super) async fn converse<H: Handler>(
     // Without vectored writes, a body would be copied to where the backlog does not see it.
     builder.half_close(H::HALF_CLOSE).max_buf_size(64 << 10).writev(true);
     let mut exchange =
-        std::pin::pin!(builder.serve_connection(TokioIo::new(wire), service_fn(respond)).with_upgrades());
-    loop {
-        let was_stopping = connection.server.stopping.has_begun();
-        if was_stopping {
+        pin!(builder.serve_connection(TokioIo::new(wire), service_fn(respond)).with_upgrades());
+    let (stopping, mut is_stopping) = (&connection.server.stopping, false);
+    // Polling these takes a lock. Once is enough to be woken, and after that a flag tells.
+    let mut alarms = pin!(unconstrained(async { tokio::join!(stopping.wait(), connection.evicted()) }));
+    poll_immediate(&mut alarms).await;
+    poll_fn(|context| {
+        if connection.account.is_evicted() {
+            return Poll::Ready(Ok(()));
+        }
+        if !is_stopping && stopping.has_begun() {
+            is_stopping = true;
             exchange.as_mut().graceful_shutdown();
         }
-        tokio::select! {
-            biased;
-            _ = &mut exchange => return Ok(()),
-            () = connection.evicted() => return Ok(()),
-            () = connection.server.stopping.wait(), if !was_stopping => {}
-        }
-    }
+        exchange.as_mut().poll(context).map_err(io::Error::other)
+    })
+    .await
 }

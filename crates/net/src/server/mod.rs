@@ -30,9 +30,11 @@ use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 
-use crate::{Authentication, Body, Denied, Metrics, PATIENCE, connect, log};
+use crate::{Authentication, Body, Denied, Metrics, PATIENCE, Turns, connect, log};
 
 const MOST_THREADS: usize = 8;
+/// How many of one caller's slow steps may run at once.
+const THREADS_EACH: usize = 16;
 /// The descriptors that are left for databases, logs and child processes.
 #[cfg(unix)]
 const SPARE_DESCRIPTORS: u64 = 124;
@@ -80,6 +82,8 @@ struct Shared {
     max_connections: u32,
     places: Arc<Semaphore>,
     backlog: Arc<Backlog>,
+    /// By caller.
+    turns: Turns<u64>,
     metrics: Arc<Metrics>,
     has_public_metrics: bool,
     stopping: Stopping,
@@ -112,6 +116,7 @@ impl Server {
             max_connections,
             places: Arc::new(Semaphore::new(max_connections as usize)),
             backlog: Backlog::new(settings.max_backlog),
+            turns: Turns::new(THREADS_EACH),
             metrics: Arc::default(),
             has_public_metrics: settings.has_public_metrics,
             stopping: Stopping::new(),

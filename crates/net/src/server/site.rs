@@ -69,8 +69,8 @@ impl Site {
 
     /// Nobody can point an address elsewhere.
     fn goes_by(&self, host: &str) -> bool {
-        ip_address(host).is_some()
-            || is_loopback(host)
+        is_loopback(host)
+            || ip_address(host).is_some()
             || self.hosts.iter().any(|name| name.eq_ignore_ascii_case(host))
     }
 }

@@ -27,6 +27,11 @@ impl Leave {
         Leave { conversation: conversation.clone(), ruling, receipt, sent, is_used: AtomicBool::new(false) }
     }
 
+    /// The same for all calls that are under way with one token.
+    pub fn caller(&self) -> usize {
+        std::sync::Arc::as_ptr(self.conversation.session()).addr()
+    }
+
     /// Whether telling the guard anything of this call may mean waiting for the network.
     pub fn may_wait(&self) -> bool {
         self.sent.is_some() && self.conversation.guard().has_remote_state()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
+use aontu_net::Turns;
 use tokio::runtime::Handle;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
@@ -33,6 +34,8 @@ impl Room {
 pub struct Queue {
     jobs: Sender<Job>,
     room: Room,
+    /// By caller, if one may have only some of the threads.
+    turns: Option<Turns<usize>>,
 }
 
 pub struct Job {
@@ -41,6 +44,7 @@ pub struct Job {
     pub home: Option<Lane>,
     reply: oneshot::Sender<Answer>,
     place: Option<OwnedSemaphorePermit>,
+    turn: Option<OwnedSemaphorePermit>,
     /// Where the guard is told of the outcome, if that would make other calls wait for its store.
     aside: Option<Handle>,
 }
@@ -50,9 +54,9 @@ pub struct Job {
 pub struct Pending(oneshot::Receiver<Answer>);
 
 impl Queue {
-    pub fn new() -> (Queue, Receiver<Job>) {
+    pub fn new(turns: Option<Turns<usize>>) -> (Queue, Receiver<Job>) {
         let (jobs, receiver) = mpsc::channel();
-        (Queue { jobs, room: Room::new(QUEUE_PLACES) }, receiver)
+        (Queue { jobs, room: Room::new(QUEUE_PLACES), turns }, receiver)
     }
 
     pub fn push(&self, mut job: Job) {
@@ -61,7 +65,14 @@ impl Queue {
             return job.answer(Err(Refusal::overloaded(kind)));
         }
         // If no thread is left to take it, the dropped job tells its receiver.
-        let _ = self.jobs.send(job);
+        let (Some(turns), Ok(runtime)) = (&self.turns, Handle::try_current()) else {
+            return drop(self.jobs.send(job));
+        };
+        let (turn, jobs) = (turns.take(job.call.leave.caller(), 1), self.jobs.clone());
+        runtime.spawn(async move {
+            job.turn = turn.await;
+            let _ = jobs.send(job);
+        });
     }
 }
 
@@ -69,7 +80,7 @@ impl Job {
     pub fn new(call: Arc<Call>, home: Option<Lane>) -> (Job, Pending) {
         let (reply, answer) = oneshot::channel();
         let aside = call.leave.may_wait().then(Handle::try_current).and_then(Result::ok);
-        (Job { call, home, reply, place: None, aside }, Pending(answer))
+        (Job { call, home, reply, place: None, turn: None, aside }, Pending(answer))
     }
 
     pub fn is_abandoned(&self) -> bool {

@@ -13,7 +13,7 @@ use aontu_net::{Body, Connection, Denied, LARGE, json, one_header};
 use percent_encoding::percent_decode_str;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
-use super::{Worker, judge, socket};
+use super::{Worker, socket};
 use crate::db::Kind;
 use crate::declare;
 use crate::refusal::{Answer, Code, Refusal};
@@ -95,7 +95,7 @@ async fn call(
     let caller = Caller { conversation: &conversation, call_id: None };
     let (database, name) = (decode(service, caller, path[0])?, decode(service, caller, path[1])?);
     let (database, name) = (database.into_owned(), name.into_owned());
-    let call = judge(body.len() >= LARGE || service.guard.may_wait_for(&name), move || {
+    let call = connection.aside(body.len() >= LARGE || service.guard.may_wait_for(&name), move || {
         let (service, caller) = (&server.service, Caller { conversation: &conversation, call_id: None });
         service.with_object(caller, if body.is_empty() { b"{}" } else { &body }, Some(&name), |body| {
             check_concern(body, kind).map_err(|fault| {
@@ -105,7 +105,7 @@ async fn call(
             service.admit(caller, Request { name: &name, kind: Some(kind), arguments: body.get("args") })
         })
     });
-    worker.lane.submit(call.await?).answer().await
+    worker.lane.submit(call.await??).answer().await
 }
 
 async fn upgrade(

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aontu_guard::RefusalCode;
-use aontu_net::LARGE;
+use aontu_net::{LARGE, aside};
 use tokio::sync::{OwnedSemaphorePermit, watch};
 use tokio::time::{Instant, sleep_until};
 
-use super::{Worker, judge};
+use super::Worker;
 use crate::db::{Call, Kind};
 use crate::refusal::{Answer, Code, Refusal};
 
@@ -40,7 +40,7 @@ impl Subscriptions {
         let place = match self.take_place(worker, id, &call) {
             Ok(place) => place,
             Err(refusal) => {
-                return judge(may_wait(worker, &call), move || Err(call.leave.never_ran(refusal))).await;
+                return Err(aside(may_wait(worker, &call), move || call.leave.never_ran(refusal)).await?);
             }
         };
         // Watching starts first, so that no commit falls between the rows and the watch.
@@ -105,7 +105,9 @@ impl Subscriptions {
                     return None;
                 }
                 let call = subscription.call.clone();
-                judge(rows.len() >= LARGE || may_wait(worker, &call), move || call.leave.renew(rows)).await
+                let renewed =
+                    aside(rows.len() >= LARGE || may_wait(worker, &call), move || call.leave.renew(rows));
+                renewed.await.unwrap_or_else(|error| Err(error.into()))
             }
             failed => failed,
         };

@@ -78,14 +78,11 @@ impl Server {
     }
 }
 
-/// Runs a step of the guard's, away from this thread's other callers if it may be slow.
-async fn judge<T: Send + 'static>(
-    is_slow: bool,
-    step: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    aontu_net::aside(is_slow, step)
-        .await
-        .unwrap_or_else(|_| Err(Refusal::internal("The server is stopping.")))
+/// A step that was put aside never ran.
+impl From<io::Error> for Refusal {
+    fn from(_: io::Error) -> Refusal {
+        Refusal::internal("The server is stopping.")
+    }
 }
 
 impl From<Denied> for Refusal {

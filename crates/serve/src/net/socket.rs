@@ -21,7 +21,7 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::live::Subscriptions;
-use super::{Worker, http, judge};
+use super::{Worker, http};
 use crate::db::{Call, Kind, Sequence};
 use crate::refusal::{Answer, Code, Refusal};
 use crate::service::{self, Request, Service};
@@ -146,11 +146,12 @@ impl Exchange<'_> {
     async fn take(&mut self, frame: Bytes) -> Result<(), Gone> {
         let (server, conversation, came) =
             (self.worker.server.clone(), self.conversation.clone(), Instant::now());
-        let judged = judge(frame.len() >= LARGE || server.service.guard.has_remote_state(), move || {
+        let is_slow = frame.len() >= LARGE || server.service.guard.has_remote_state();
+        let judged = self.connection.aside(is_slow, move || {
             let mut label = Label { id: r#""""#.into(), name: String::new() };
             let sender = service::Caller { conversation: &conversation, call_id: None };
             let read = |frame: Item<'_>| order(&server.service, &conversation, frame, &mut label);
-            Ok((server.service.with_object(sender, &frame, None, read), label))
+            (server.service.with_object(sender, &frame, None, read), label)
         });
         let (order, Label { id, name }) = judged.await.map_err(|_| Gone)?;
         let server = self.worker.server.clone();

@@ -207,3 +207,19 @@ fn a_rate_limit_is_for_each_session_and_holds_across_transports() {
     assert_eq!(server.socket("sofia").ask(&frame)["error"]["code"], "RATE_LIMITED");
     assert_eq!(server.http("lukas").call("query/rare", "{}").status, 200);
 }
+
+#[test]
+fn one_callers_slow_reads_hold_up_no_other_callers() {
+    let folder = shop();
+    let registry = folder.read("registry.aon");
+    folder.write("registry.aon", &registry.replace("timeout_ms: 100", "timeout_ms: 4000"));
+    let server = Server::start(&folder, &[]);
+    let mut waiting: Vec<_> = (0..12).map(|_| server.http("sofia")).collect();
+    waiting.iter_mut().for_each(|sofia| sofia.send("POST", "/db/the%20shop/query/spin", "{}").unwrap());
+    std::thread::sleep(std::time::Duration::from_millis(200));
+    assert_eq!(server.http("lukas").call("query/count", r#"{"upTo":10000}"#).status, 200);
+    for sofia in &mut waiting {
+        sofia.stream.get_ref().set_nonblocking(true).unwrap();
+        assert_eq!(sofia.receive().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+    }
+}

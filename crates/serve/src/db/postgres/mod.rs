@@ -11,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use aontu_net::Turns;
 use aontu_postgres::{Error, PATIENCE, Pool, Url};
 use check::{Checked, Unsound};
 use tokio::sync::oneshot::error::TryRecvError;
@@ -48,6 +49,8 @@ pub struct Database {
 struct Share {
     waiting: Room,
     connections: Semaphore,
+    /// By caller. One leaves a quarter of the connections to the others.
+    turns: Turns<usize>,
 }
 
 /// Ends with the write before this one, and says whether that could not get its turn.
@@ -84,6 +87,7 @@ impl Database {
         let share = |connections: usize| Share {
             waiting: Room::new(QUEUE_PLACES),
             connections: Semaphore::new(connections.max(1)),
+            turns: Turns::new((connections * 3 / 4).max(1)),
         };
         let (reads, writes) = (share(pool.size().div_ceil(2)), share(pool.size() / 2));
         let (retries, is_away, is_looking, snapshot) = Default::default();

@@ -62,8 +62,10 @@ impl Database {
 
     async fn attempt(&self, call: &Call) -> Result<String, Stop> {
         let declared = &call.operation.declared;
-        let (mut lease, _turn) = match self.pool.lease(self.share(declared.kind).connections.acquire()).await
-        {
+        let share = self.share(declared.kind);
+        let turn =
+            async { (share.turns.take(call.leave.caller(), 1).await, share.connections.acquire().await) };
+        let (mut lease, _turn) = match self.pool.lease(turn).await {
             Err(Error::Refused(error)) => return Err(Error::Unreachable(error.message().into()).into()),
             leased => leased?,
         };

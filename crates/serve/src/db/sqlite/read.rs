@@ -19,10 +19,12 @@ use crate::{Fault, lock, values};
 
 /// The longest that a quick read takes.
 pub const MOMENT: Duration = Duration::from_millis(1);
-const POOL_THREADS: usize = 4;
+const POOL_THREADS: usize = 6;
+/// One caller's slow reads leave threads for the others.
+const THREADS_EACH: usize = 4;
 
 pub fn start(path: &Path, max_rows: usize) -> Result<(Queue, Vec<JoinHandle<Link>>), Fault> {
-    let (queue, jobs) = Queue::new();
+    let (queue, jobs) = Queue::new(Some(aontu_net::Turns::new(THREADS_EACH)));
     let jobs = Arc::new(Mutex::new(jobs));
     let mut threads = Vec::new();
     for _ in 0..POOL_THREADS {

@@ -61,7 +61,7 @@ pub fn start(mut link: Link, commits: watch::Sender<()>) -> Result<(Queue, JoinH
             stale.store(0, Relaxed);
         }
     }))?;
-    let (queue, jobs) = Queue::new();
+    let (queue, jobs) = Queue::new(None);
     let writer = Writer {
         arrived: VecDeque::new(),
         link,
