@@ -25,7 +25,7 @@ const REPLACED: [&str; 2] = ["requestState", "inputResponses"];
 /// A call that waits for the user.
 pub struct Held {
     pub asker: Asker,
-    call: String,
+    pub call: String,
     /// Under another, the call may no longer be what the user was shown.
     registry: Arc<Registry>,
 }

@@ -90,9 +90,7 @@ fn compare(
         return found.push(format!("{} has another type", shown(path)));
     }
     let lacks_a_value = |all: Item<'_>| match (ours.get("enum"), ours.get("const")) {
-        (None, None) => {
-            ours.get("anyOf").is_none() && ours.get("$ref").is_none() && types(ours) != ["boolean"]
-        }
+        (None, None) => matches!(types(ours)[..], ["string"]),
         (some, one) => {
             some.iter().flat_map(Item::items).chain(one).any(|own| all.items().all(|it| it != own))
         }

@@ -16,6 +16,7 @@ use crate::wire::rpc::{self, Id};
 
 pub const LIFETIME: Duration = Duration::from_secs(15 * 60);
 const MOST_FOR_AN_OWNER: usize = 64;
+const MOST_BYTES_FOR_AN_OWNER: usize = 64 << 20;
 const PREFIX: &str = "aontu-question-";
 
 /// The oldest first.
@@ -85,9 +86,16 @@ impl Questions {
         let (token, owner) = (format!("{PREFIX}{secret}"), channel.client.owner);
         let mut questions = lock(&self.0);
         questions.push_back(Question { token: token.clone(), channel, asked_at: Instant::now(), sequel });
-        let own = questions.iter().enumerate().filter(|(_, question)| question.channel.client.owner == owner);
-        let excess = own.map(|(at, _)| at).nth_back(MOST_FOR_AN_OWNER);
-        let oldest = excess.and_then(|at| questions.remove(at));
+        let (mut count, mut bytes, mut excess) = (0, 0, Vec::new());
+        for (at, own) in questions.iter().enumerate().rev().filter(|(_, it)| it.channel.client.owner == owner)
+        {
+            count += 1;
+            bytes += if let Sequel::Approval(held) = &own.sequel { held.call.len() } else { 0 };
+            if count > MOST_FOR_AN_OWNER || (count > 1 && bytes > MOST_BYTES_FOR_AN_OWNER) {
+                excess.push(at);
+            }
+        }
+        let oldest: Vec<_> = excess.into_iter().filter_map(|at| questions.remove(at)).collect();
         drop(questions);
         oldest.into_iter().for_each(Question::lapse);
         Some(token)

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use aontu_data::{Item, Kind};
-use aontu_guard::{Offer, Refusal, RefusalCode, Ruling, ToolResult, json_string, mcp_failure};
+use aontu_guard::{
+    Offer, Refusal, RefusalCode, Ruling, ToolResult, json_string, mcp_failure, same_but_for_case,
+};
 
 use super::client::Asker;
 use super::{Era, Link, List, asking, greeting, lists, offers};
@@ -13,6 +15,9 @@ use crate::wire::text::{self, edited, object};
 
 /// What the era of handshakes calls a resource that is not there.
 pub const NO_RESOURCE: i32 = -32002;
+
+/// A result that has one of these is judged, whatever it calls itself.
+const PAYLOADS: [&str; 3] = ["content", "contents", "structuredContent"];
 
 pub struct Exchange {
     pub asker: Asker,
@@ -167,7 +172,9 @@ impl Exchange {
     fn succeed(mut self, link: &Arc<Link>, response: Item<'_>, result: Item<'_>) {
         // The server wants more from the user, and the request will be made again.
         let is_interim = result.get("resultType").and_then(|kind| kind.as_str()) == Some("input_required")
-            && result.get("content").or(result.get("structuredContent")).is_none();
+            && result
+                .entries()
+                .all(|(key, _)| !PAYLOADS.iter().any(|payload| same_but_for_case(key, payload)));
         if is_interim && let Some(request) = self.repeatable.take() {
             self.rounds += 1;
             if self.rounds > asking::MOST_ROUNDS {

@@ -1,6 +1,6 @@
 //! The server never outlives the proxy, nor the proxy the server.
 
-use std::io::Read;
+use std::io::{Read, Write};
 use std::process::Child;
 
 use serde_json::json;
@@ -79,4 +79,16 @@ fn a_server_that_does_not_read_holds_up_nothing() {
     assert_eq!(client.next()["error"]["message"], "the server has stopped reading");
     client.output = None;
     assert_eq!(all_have_ended(proxy), Some(0));
+}
+
+#[test]
+fn a_last_answer_waits_for_a_slow_client() {
+    let (folder, answer) =
+        (folder(), json!({"jsonrpc": "2.0", "id": 1, "result": {"text": "x".repeat(1 << 20)}}));
+    folder.write("answer", &format!("{answer}\n"));
+    let mut proxy =
+        folder.command(&["proxy", "r.aon", "--", "sh", "-c", "read -r line; cat answer"]).spawn().unwrap();
+    writeln!(proxy.stdin.as_ref().unwrap(), "{}", call(1, "echo", json!({}))).unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    assert!(End::client_of(&mut proxy).next() == answer && proxy.wait().unwrap().success());
 }

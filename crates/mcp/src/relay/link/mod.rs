@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicI64};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
+use aontu_net::LARGE;
 use aontu_net::hyper::HeaderMap;
 pub use outgoing::Outgoing;
 use tokio::runtime::Handle;
@@ -30,6 +31,10 @@ pub const PATIENCE: Duration = Duration::from_secs(60);
 /// How long a server may take to exit once its input has ended.
 pub const GRACE: Duration = Duration::from_secs(2);
 const MOST_OPEN: usize = 100_000;
+/// Of the requests that are held until their answers come.
+const MOST_HELD: usize = 128 << 20;
+/// This many short ones cannot come near that.
+const FEW: usize = MOST_HELD / LARGE / 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Era {
@@ -58,6 +63,8 @@ pub struct Link {
     is_outdated: AtomicBool,
 
     input: OnceLock<Arc<Pipe>>,
+    /// All that the process has said so far has been relayed.
+    is_caught_up: AtomicBool,
     process: Mutex<Option<Process>>,
     exit: OnceLock<(Instant, Option<ExitStatus>)>,
 
@@ -85,6 +92,8 @@ struct Pending {
     deadline: Option<Instant>,
     /// The request, while it waits for the link to open.
     queued: Option<String>,
+    /// The length of the request, unless a pipe has taken it.
+    held: usize,
     /// Ends its POST.
     hang_up: Option<oneshot::Sender<()>>,
 }
@@ -100,7 +109,7 @@ enum Waiter {
 
 impl Pending {
     fn new(waiter: Waiter) -> Pending {
-        Pending { waiter, deadline: None, queued: None, hang_up: None }
+        Pending { waiter, deadline: None, queued: None, held: 0, hang_up: None }
     }
 
     fn exchange(&self) -> Option<&Exchange> {
@@ -136,6 +145,13 @@ impl Pending {
 }
 
 impl State {
+    fn has_room_for(&self, pending: &Pending) -> bool {
+        let is_slight = pending.held == 0 || (pending.held < LARGE && self.open.len() < FEW);
+        self.open.len() < MOST_OPEN
+            && (is_slight
+                || self.open.values().chain([pending]).map(|one| one.held).sum::<usize>() <= MOST_HELD)
+    }
+
     fn is_busy(&self) -> bool {
         matches!(self.phase, Phase::Opening) || self.open.values().any(|pending| !pending.is_standing())
     }
@@ -178,6 +194,7 @@ impl Link {
             has_ended: AtomicBool::new(false),
             is_outdated: AtomicBool::new(false),
             input: OnceLock::new(),
+            is_caught_up: AtomicBool::new(true),
             process: Mutex::default(),
             exit: OnceLock::new(),
             session: Mutex::default(),

@@ -84,6 +84,7 @@ impl Link {
             ("clientInfo", Some(rpc::IMPLEMENTATION)),
         ]);
         let welcome = self.ask_in(Era::Legacy, "initialize", &hello).await?;
+        lock(&self.state).watched.clear();
         let version =
             text::reread(&welcome, |welcome| Some(welcome.get("protocolVersion")?.as_str()?.to_owned()));
         let ready = rpc::notification("notifications/initialized", "{}");

@@ -9,7 +9,7 @@ use aontu_data::Item;
 use tokio::sync::oneshot;
 
 use super::http::Framing;
-use super::{Era, Link, MOST_OPEN, Pending, Phase, Waiter};
+use super::{Era, Link, Pending, Phase, Waiter};
 use crate::lock;
 use crate::relay::TICK;
 use crate::relay::client::{Abilities, Asker, LogLevel};
@@ -129,7 +129,12 @@ impl Link {
             return self.launch(id, pending, outgoing.text(meta.as_deref()), None);
         }
         let mut state = lock(&self.state);
-        if matches!(state.phase, Phase::Opening) && state.open.len() < MOST_OPEN {
+        if matches!(state.phase, Phase::Opening) {
+            pending.held = outgoing.message.raw().len();
+            if !state.has_room_for(&pending) {
+                drop(state);
+                return pending.finish(self, Outcome::Unsent(&self.overloaded()));
+            }
             pending.queued = Some(outgoing.text(None).into());
             pending.deadline = timeout.map(|timeout| Instant::now() + timeout + TIME_TO_START);
             state.open.insert(self.next_id(), pending);
@@ -137,6 +142,10 @@ impl Link {
         }
         drop(state);
         self.dispatch(self.era().unwrap_or(Era::Legacy), self.next_id(), outgoing, pending);
+    }
+
+    fn overloaded(&self) -> String {
+        format!("{} has too many open requests, or too much in them", self.server.title)
     }
 
     pub(super) fn next_id(&self) -> Id {
@@ -170,6 +179,7 @@ impl Link {
     ) {
         let timeout = pending.exchange().and_then(|exchange| exchange.timeout);
         pending.deadline = timeout.map(|timeout| Instant::now() + timeout);
+        pending.held = if framing.is_some() { request.len() } else { 0 };
         let post = framing.map(|framing| {
             let (hang_up, hung_up) = oneshot::channel();
             pending.hang_up = Some(hang_up);
@@ -178,9 +188,7 @@ impl Link {
         let mut state = lock(&self.state);
         let obstacle = match &state.phase {
             Phase::Closed { cause, .. } => Some(cause.to_string()),
-            _ if state.open.len() >= MOST_OPEN => {
-                Some(format!("the limit of {MOST_OPEN} open requests is reached"))
-            }
+            _ if !state.has_room_for(&pending) => Some(self.overloaded()),
             // The client used it again while this call awaited approval.
             _ if self.is_direct() && state.open.contains_key(&id) => {
                 Some("a request with this id is still open".into())

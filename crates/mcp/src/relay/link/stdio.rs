@@ -1,8 +1,10 @@
 //! A link to a server that is a process of ours.
 
-use std::io;
-use std::process::ExitStatus;
+use std::io::{self, Read};
+use std::process::{ChildStdout, ExitStatus};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::{GRACE, Link};
@@ -13,6 +15,20 @@ use crate::{lock, log};
 /// How long the output of a server that has exited is still relayed, should another process hold the pipe.
 const LINGER: Duration = Duration::from_millis(500);
 const ENDED: &str = "ended before it answered";
+
+struct Output<'l> {
+    pipe: ChildStdout,
+    is_awaited: &'l AtomicBool,
+}
+
+impl Read for Output<'_> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        self.is_awaited.store(true, Relaxed);
+        let count = self.pipe.read(into);
+        self.is_awaited.store(false, Relaxed);
+        count
+    }
+}
 
 impl Link {
     /// Starts the process, if it is such a server, and a thread that reads what it says.
@@ -25,10 +41,13 @@ impl Link {
         let _ = self.input.set(Pipe::to_server(input)?);
         let link = self.clone();
         std::thread::Builder::new().spawn(move || {
-            pipe::pump(output, |received, _| match received {
-                Received::Message(line) => link.receive(line, None),
-                Received::TooLong(salvaged) => link.receive_too_much(&salvaged),
-            });
+            pipe::pump(
+                Output { pipe: output, is_awaited: &link.is_caught_up },
+                |received, _| match received {
+                    Received::Message(line) => link.receive(line, None),
+                    Received::TooLong(salvaged) => link.receive_too_much(&salvaged),
+                },
+            );
             let is_news = link.close_if(ENDED, |_| true) && !link.is_direct();
             let relay = link.relay.upgrade();
             relay.iter().for_each(|relay| relay.wake_clock());
@@ -65,7 +84,11 @@ impl Link {
     /// A server may exit and leave its output open in a child of its own.
     pub(super) fn look_after_process(self: &Arc<Self>, now: Instant) {
         match self.exit.get() {
-            Some((at, _)) if now.saturating_duration_since(*at) > LINGER => self.close(ENDED),
+            Some((at, _))
+                if now.saturating_duration_since(*at) > LINGER && self.is_caught_up.load(Relaxed) =>
+            {
+                self.close(ENDED)
+            }
             Some(_) => {}
             None => {
                 if self
