@@ -87,7 +87,7 @@ fn result<T: Tools>(tools: &mut T, message: Item<'_>, request: Request<'_>) -> R
     let server = || json!({ "name": "aontu", "version": env!("CARGO_PKG_VERSION") });
     let mut result = match request.method {
         "initialize" => {
-            let version = rpc::negotiated(request);
+            let version = rpc::negotiated(request.params);
             json!({ "protocolVersion": version, "capabilities": { "tools": {} }, "serverInfo": server(), "instructions": T::INSTRUCTIONS })
         }
         "server/discover" => {

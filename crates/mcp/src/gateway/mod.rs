@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use aontu_data::{DataError, Item, Kind};
 use aontu_guard::{Conversation, Guard, PrincipalFields};
 use aontu_net::hyper::body::Incoming;
-use aontu_net::hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue};
+use aontu_net::hyper::header::{ALLOW, CONTENT_TYPE, HeaderName, HeaderValue};
 use aontu_net::hyper::{HeaderMap, Method, Request, Response, StatusCode};
 use aontu_net::{Body, Caller, Connection, Handler, LARGE, Server, aside, json, one_header};
 use reply::{Reply, Wait};
@@ -23,7 +23,7 @@ use crate::wire::rpc::{self, Fault, INVALID_REQUEST, Message};
 use crate::wire::text;
 use crate::{Servers, log};
 
-const CONVERSATION: &str = "conversation-id";
+static CONVERSATION: HeaderName = HeaderName::from_static("conversation-id");
 const LONGEST_CONVERSATION: usize = 1024;
 
 pub struct Gateway {
@@ -155,8 +155,8 @@ impl Endpoint {
         headers: HeaderMap,
         caller: Arc<Caller>,
     ) -> Result<Visit, Rejection> {
-        let named = one_header(&headers, CONVERSATION).filter(|id| id.len() <= LONGEST_CONVERSATION);
-        if named.is_none() && headers.contains_key(CONVERSATION) {
+        let named = one_header(&headers, &CONVERSATION).filter(|id| id.len() <= LONGEST_CONVERSATION);
+        if named.is_none() && headers.contains_key(&CONVERSATION) {
             let cause =
                 format!("send one Conversation-Id, in ASCII and of at most {LONGEST_CONVERSATION} bytes");
             return Err(Rejection::new(StatusCode::BAD_REQUEST, cause));
@@ -189,7 +189,8 @@ impl Visit {
     }
 
     async fn session(&self) -> Option<Arc<Session>> {
-        let id = one_header(&self.headers, &SESSION).filter(|_| self.names_session())?;
+        let id = one_header(&self.headers, &SESSION)
+            .filter(|_| one_header(&self.headers, &VERSION) != Some(rpc::STATELESS))?;
         self.endpoint.sessions.find(id, self).await
     }
 
@@ -212,7 +213,7 @@ impl Visit {
 
     async fn post(self, body: aontu_net::Bytes) -> Result<Response<Body>, Rejection> {
         let (began, content_type) = (Instant::now(), self.headers.get(CONTENT_TYPE));
-        if content_type.is_some() && !has_media_type(content_type, JSON) {
+        if content_type.is_some_and(|stated| !has_media_type(stated.as_bytes(), JSON)) {
             return Err(Rejection::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "send application/json"));
         }
         let (session, guard) = (self.session().await, &self.endpoint.relay.guard);
@@ -281,7 +282,11 @@ impl Visit {
         wait.is_standing = request.is_some_and(|request| request.method == "subscriptions/listen");
         wait.expects_answer = request.is_some_and(|request| request.id.is_some());
         wait.session = opened;
-        self.channel(client, reply, passed).receive(body, read);
+        let channel = self.channel(client, reply, passed);
+        match request {
+            Some(request) => channel.request(request),
+            None => channel.receive(body, read),
+        }
         Ok(wait)
     }
 

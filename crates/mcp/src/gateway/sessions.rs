@@ -62,7 +62,7 @@ impl Session {
     fn new(id: String, visit: &Visit, hello: Option<Item<'_>>, is_noted: bool) -> Arc<Session> {
         let (client, now) = (Client::new(visit.endpoint.relay.clone(), visit.owner), Instant::now());
         lock(&client.said).abilities = Abilities::of(hello.and_then(|hello| hello.get("capabilities")));
-        let version = rpc::negotiated(Request { id: None, method: "initialize", params: hello });
+        let version = rpc::negotiated(hello);
         let times =
             Mutex::new(Times { used: now, noted: is_noted.then_some((now, now)), stream: Weak::new() });
         Arc::new(Session { id, client, version, times })

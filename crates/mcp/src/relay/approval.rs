@@ -13,6 +13,7 @@ use aontu_guard::{Approval, Refusal, RefusalCode, Registry, json_string};
 use super::client::Asker;
 use super::questions::{LIFETIME, Sequel};
 use super::{Era, asking, calls};
+use crate::wire::rpc::Request;
 use crate::wire::text::{self, at, edited, object};
 
 /// The key of the question among `inputRequests`.
@@ -67,19 +68,19 @@ impl Held {
             response.is_some_and(|it| is_accepted(it.get("result")) && it.get("error").is_none());
         let is_current = Arc::ptr_eq(&self.registry, &self.asker.relay().guard.registry());
         text::reread(&self.call, |call| match (is_accepted, is_current) {
-            (true, true) => calls::call(self.asker, call, Approval::Given),
-            (true, false) => calls::call(self.asker, call, Approval::NotGiven),
+            (true, true) => calls::call(self.asker, Request::of(call), Approval::Given),
+            (true, false) => calls::call(self.asker, Request::of(call), Approval::NotGiven),
             (false, _) => decline(self.asker, call),
         });
     }
 }
 
 /// A call that may be the repeat of one that was asked about.
-pub fn modern_call(asker: Asker, message: Item<'_>) {
-    let token =
-        at(message, &["params", "requestState"]).and_then(|state| state.as_str()?.strip_prefix(PREFIX));
-    let Some((params, token)) = message.get("params").zip(token) else {
-        return calls::call(asker, message, Approval::NotGiven);
+pub fn modern_call(asker: Asker, request: Request<'_>) {
+    let message = request.message;
+    let token = request.param("requestState").and_then(|state| state.as_str()?.strip_prefix(PREFIX));
+    let Some((params, token)) = request.params.zip(token) else {
+        return calls::call(asker, request, Approval::NotGiven);
     };
     let (tool, arguments) = tool_and_arguments(message);
     let servers_own = match asker.conversation().redeem_approval(token, tool, arguments) {
@@ -98,7 +99,7 @@ pub fn modern_call(asker: Asker, message: Item<'_>) {
         |own: Item<'_>| edited(params, &REPLACED.map(|key| (key, own.get(key).map(|value| value.raw()))));
     let params = text::reread(servers_own.as_deref().unwrap_or("{}"), restore);
     text::read(edited(message, &[("params", params.as_deref())]).as_bytes(), |restored| match restored {
-        Ok(message) => calls::call(asker, message, approval),
+        Ok(message) => calls::call(asker, Request::of(message), approval),
         Err(error) => asker.refuse(&Refusal::malformed(&error)),
     });
 }

@@ -152,7 +152,7 @@ pub fn gather_input(link: &Arc<Link>, exchange: Exchange, request: String, resul
             )
         });
         text::read(repeat.unwrap_or_default().as_bytes(), |repeat| match repeat {
-            Ok(message) => own.repeat(Outgoing::of(message), exchange),
+            Ok(message) => own.forward(Outgoing::of(&Request::of(message)), exchange),
             Err(error) => exchange.asker.fail(Fault::internal(error.message)),
         });
     });

@@ -8,12 +8,20 @@ use super::link::Outgoing;
 use super::results::{Exchange, Purpose};
 use super::{Channel, Relay, approval};
 use crate::upstream::Transport;
-use crate::wire::text::at;
+use crate::wire::rpc::Request;
 
-pub fn call(asker: Asker, message: Item<'_>, approval: Approval) {
+pub fn call(asker: Asker, request: Request<'_>, approval: Approval) {
+    let message = request.message;
     let (channel, mut unpacked) = (asker.channel.clone(), Unpacked::default());
     let (relay, conversation) = (&channel.client.relay, &channel.conversation);
-    let call = match Envelope::Mcp.open(message, &mut unpacked) {
+    let (name, sent) = (request.param("name").and_then(|name| name.as_str()), request.param("arguments"));
+    let is_object = sent.is_none_or(|sent| sent.kind() == Kind::Map);
+    let id = request.id.map(|id| id.as_str().unwrap_or(id.raw()));
+    let opened = match name {
+        Some(tool) if is_object => Ok(Call { id, ..Call::new(tool, sent) }),
+        _ => Envelope::Mcp.open(message, &mut unpacked),
+    };
+    let call = match opened {
         Ok(call) => Call { approval, ..call },
         Err(refusal) => return asker.refuse(&record_refusal(&channel, Some(message), refusal)),
     };
@@ -34,24 +42,22 @@ pub fn call(asker: Asker, message: Item<'_>, approval: Approval) {
         None => {}
     }
 
-    let given = |key| at(message, &["params", key]);
-    let is_completed = ruling.is_changed() || given("arguments").is_some_and(|sent| sent.kind() != Kind::Map);
     let name = (own_name.len() < call.tool.len()).then(|| json_string(own_name));
     let policy = ruling.policy();
     let timeout = policy.and_then(|tool| tool.timeout).filter(|_| !relay.guard.is_shadow());
     let has_sequel =
         policy.is_some_and(|tool| !tool.rules.on_call.is_empty()) || conversation.awaits_result(&ruling);
-    let ruling = std::sync::Arc::new(ruling);
+    let arguments =
+        (ruling.is_changed() || !is_object).then(|| ruling.arguments().unwrap_or("{}").to_owned());
     let mut changes = Vec::new();
     changes.extend(name.as_deref().map(|name| ("name", Some(name))));
-    if is_completed {
-        changes.push(("arguments", Some(ruling.arguments().unwrap_or("{}"))));
-    }
+    changes.extend(arguments.as_deref().map(|arguments| ("arguments", Some(arguments))));
     // A server that declares no tasks runs the call at once, and the relay declares none.
-    changes.extend(given("task").map(|_| ("task", None)));
+    changes.extend(request.param("task").map(|_| ("task", None)));
     let link = relay.link(server, &asker);
-    let exchange = Exchange::new(asker, Purpose::Call(has_sequel.then(|| ruling.clone())));
-    link.forward(Outgoing { message, changes: &changes }, exchange, timeout);
+    let exchange =
+        Exchange { timeout, ..Exchange::new(asker, Purpose::Call(has_sequel.then(|| Box::new(ruling)))) };
+    link.forward(Outgoing { request: &request, changes: &changes }, exchange);
 }
 
 /// A refusal that the guard did not make. Answer with the result.

@@ -12,7 +12,7 @@ use super::offers::{self, LONGEST_WATCHED, MOST_WATCHED};
 use super::results::{Exchange, Purpose};
 use super::{Channel, Client, List, Owner, Relay, Upstream};
 use crate::lock;
-use crate::wire::rpc::{self, Fault, Id};
+use crate::wire::rpc::{self, Fault, Id, Request};
 use crate::wire::text::{self, at, object};
 
 const MOST_FOR_AN_OWNER: usize = 10_000;
@@ -175,8 +175,9 @@ pub fn listen(asker: Asker, message: Item<'_>) {
     relay.listeners.add(Listener::Subscription { asker: asker.clone(), lists, resources: resources.clone() });
     match &relay.upstream {
         Upstream::Direct(link) => {
-            let outgoing = Outgoing { message, changes: &[("notifications", Some(&granted))] };
-            link.forward(outgoing, Exchange::new(asker, Purpose::Listen), None);
+            let outgoing =
+                Outgoing { request: &Request::of(message), changes: &[("notifications", Some(&granted))] };
+            link.forward(outgoing, Exchange::new(asker, Purpose::Listen));
         }
         Upstream::Pooled(pool) => {
             // A server that is not running has no changes to tell.

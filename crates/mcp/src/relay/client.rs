@@ -138,15 +138,13 @@ impl Channel {
 
 impl Asker {
     pub fn new(channel: &Arc<Channel>, id: Item<'_>, request: Request<'_>) -> Asker {
-        let meta = request.param("_meta");
-        let own = |key| meta?.get(key);
         Asker {
             channel: channel.clone(),
             id: id.raw().into(),
-            era: if meta.is_some() && request.is_modern() { Era::Modern } else { Era::Legacy },
-            progress_token: own("progressToken").map(|token| token.raw().into()),
-            abilities: Abilities::of(own(rpc::META_CAPABILITIES)),
-            log_level: LogLevel::of(own(rpc::META_LOG_LEVEL)),
+            era: if request.is_modern() { Era::Modern } else { Era::Legacy },
+            progress_token: request.meta("progressToken").map(|token| token.raw().into()),
+            abilities: Abilities::of(request.meta(rpc::META_CAPABILITIES)),
+            log_level: LogLevel::of(request.meta(rpc::META_LOG_LEVEL)),
         }
     }
 

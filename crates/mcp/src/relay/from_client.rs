@@ -80,15 +80,20 @@ impl Channel {
                     self.pass_on(message);
                 }
             }
-            Message::Request(request) if could_be_misread(message, request) => invalid(request.id, AMBIGUOUS),
-            Message::Request(request @ Request { id: None, .. }) => self.notification(message, request),
-            Message::Request(request @ Request { id: Some(id), .. }) => {
-                let link = self.client.relay.direct().zip(Id::of(id));
-                match link.map_or(Ok(()), |(link, id)| link.has_room_for(&id)) {
-                    Ok(()) => dispatch(Asker::new(self, id, request), message, request),
-                    Err(fault) => self.reject(id.raw(), fault),
-                }
-            }
+            Message::Request(request) => self.request(request),
+        }
+    }
+
+    pub fn request(self: &Arc<Self>, request: Request<'_>) {
+        if could_be_misread(&request) {
+            return self
+                .reject(request.id.map_or("null", |id| id.raw()), Fault::new(INVALID_REQUEST, AMBIGUOUS));
+        }
+        let Some(id) = request.id else { return self.notification(request.message, request) };
+        let link = self.client.relay.direct().and_then(|link| Some((link, Id::of(id)?)));
+        match link.map_or(Ok(()), |(link, id)| link.has_room_for(&id)) {
+            Ok(()) => dispatch(Asker::new(self, id, request), request),
+            Err(fault) => self.reject(id.raw(), fault),
         }
     }
 
@@ -122,7 +127,8 @@ impl Client {
     }
 }
 
-fn dispatch(asker: Asker, message: Item<'_>, request: Request<'_>) {
+fn dispatch(asker: Asker, request: Request<'_>) {
+    let message = request.message;
     let (is_direct, is_legacy) = (asker.relay().direct().is_some(), asker.era == Era::Legacy);
     if !is_direct && !is_legacy {
         if let Err(fault) = check_modern(request) {
@@ -133,8 +139,8 @@ fn dispatch(asker: Asker, message: Item<'_>, request: Request<'_>) {
         }
     }
     match request.method {
-        "tools/call" if is_legacy => calls::call(asker, message, aontu_guard::Approval::NotGiven),
-        "tools/call" => approval::modern_call(asker, message),
+        "tools/call" if is_legacy => calls::call(asker, request, aontu_guard::Approval::NotGiven),
+        "tools/call" => approval::modern_call(asker, request),
         "resources/read" => offers::read(asker, message, Offer::Resource),
         "prompts/get" => offers::read(asker, message, Offer::Prompt),
         "completion/complete" => offers::complete(asker, message),
@@ -158,7 +164,7 @@ fn dispatch(asker: Asker, message: Item<'_>, request: Request<'_>) {
             }
             match (asker.relay().direct().cloned(), method) {
                 (Some(link), _) => {
-                    link.forward(Outgoing::of(message), Exchange::new(asker, Purpose::Other), None)
+                    link.forward(Outgoing::of(&Request::of(message)), Exchange::new(asker, Purpose::Other))
                 }
                 (None, "ping" | "resources/unsubscribe") if is_legacy => asker.complete(&[]),
                 (None, "logging/setLevel") if is_legacy => match LogLevel::of(request.param("level")) {
@@ -184,12 +190,13 @@ pub fn check_modern(request: Request<'_>) -> Result<(), Fault> {
 }
 
 /// Whether a lenient server could find another method or other parameters in the message than are judged here.
-fn could_be_misread(message: Item<'_>, request: Request<'_>) -> bool {
-    if is_ambiguous(message, &["id", "method", "params"]) {
+fn could_be_misread(request: &Request<'_>) -> bool {
+    if request.has_other_keys && is_ambiguous(request.message, &["id", "method", "params"]) {
         return true;
     }
     if GUARDED.contains(&request.method) {
-        return request.params.is_some_and(|params| is_ambiguous(params, &PARAMETERS));
+        return request.has_other_keys
+            && request.params.is_some_and(|params| is_ambiguous(params, &PARAMETERS));
     }
     let stem = request.method.split('\0').next().unwrap_or_default().trim();
     GUARDED.iter().any(|guarded| same_but_for_case(stem, guarded))

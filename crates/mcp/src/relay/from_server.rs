@@ -54,26 +54,30 @@ impl Link {
     }
 
     fn message(self: &Arc<Self>, message: Item<'_>, during: Option<&Id>) {
-        let (id, method, result) =
-            (message.get("id").and_then(Id::of), message.get("method"), message.get("result"));
+        let ([mut id, mut method, mut result], mut has_other_keys) = ([None; 3], false);
+        for (key, value) in message.entries() {
+            match key {
+                "id" => id = Some(value),
+                "method" => method = Some(value),
+                "result" => result = Some(value),
+                other => has_other_keys |= other != "jsonrpc",
+            }
+        }
+        let id = id.and_then(Id::of);
         // A lenient client could take it for a result, and for that of another request than it seems.
-        if is_ambiguous(message, &["id", "result"]) || method.and(result).is_some() {
+        if (has_other_keys && is_ambiguous(message, &["id", "result"])) || method.and(result).is_some() {
             let cause = format!("{} sent an answer that could be read in two ways", self.server.title);
             log(&cause);
             return id.into_iter().for_each(|id| self.finish(&id, Outcome::Unreadable(&cause)));
         }
-        let Some(method) = method else {
-            return match id.as_ref().or(during.filter(|_| message.get("jsonrpc").is_some())) {
+        if method.is_none() {
+            return match id.as_ref().or_else(|| during.filter(|_| message.get("jsonrpc").is_some())) {
                 Some(id) => self.finish(id, Outcome::Response(message)),
                 None if result.is_none() && self.is_direct() => self.pass_to_client(message),
                 None => {}
             };
-        };
-        let request = Request {
-            id: message.get("id"),
-            method: method.as_str().unwrap_or_default(),
-            params: message.get("params"),
-        };
+        }
+        let request = Request::of(message);
         match (id, request.method) {
             // The relay has made its own.
             (None, "notifications/subscriptions/acknowledged") => {}

@@ -15,13 +15,13 @@ const LONGEST_NAME: usize = 48;
 
 pub fn greet(asker: Asker, message: Item<'_>, request: Request<'_>) {
     if let Some(link) = asker.relay().direct().cloned() {
-        return link.forward(Outgoing::of(message), Exchange::new(asker, Purpose::Greeting), None);
+        return link.forward(Outgoing::of(&Request::of(message)), Exchange::new(asker, Purpose::Greeting));
     }
     // An edit may admit any of these later, and no server needs to be started to say so.
     let capabilities = r#"{"tools":{"listChanged":true},"resources":{"subscribe":true,"listChanged":true},"prompts":{"listChanged":true},"logging":{},"completions":{}}"#;
     let capabilities = ("capabilities", Some(capabilities));
     if request.method == "initialize" {
-        let version = json_string(rpc::negotiated(request));
+        let version = json_string(rpc::negotiated(request.params));
         asker.complete(&[
             ("protocolVersion", Some(&version)),
             capabilities,

@@ -13,7 +13,7 @@ use super::results::{Exchange, Purpose};
 use super::{Era, Link, Pool, Upstream};
 use crate::log;
 use crate::upstream::Server;
-use crate::wire::rpc::{Fault, INVALID_PARAMS, METHOD_NOT_FOUND};
+use crate::wire::rpc::{Fault, INVALID_PARAMS, METHOD_NOT_FOUND, Request};
 use crate::wire::text::{self, at, edited};
 
 /// An answer depends on the caller, and an edit of the registry may change it at any time.
@@ -85,7 +85,7 @@ pub fn list(asker: Asker, message: Item<'_>, list: List) {
     }
     match &relay.upstream {
         Upstream::Direct(link) => {
-            link.forward(Outgoing::of(message), Exchange::new(asker, Purpose::List(list)), None)
+            link.forward(Outgoing::of(&Request::of(message)), Exchange::new(asker, Purpose::List(list)))
         }
         Upstream::Pooled(_)
             if at(message, &["params", "cursor"]).is_some_and(|cursor| cursor.as_str().is_some()) =>

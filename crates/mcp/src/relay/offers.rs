@@ -11,7 +11,7 @@ use super::link::Outgoing;
 use super::results::{Exchange, NO_RESOURCE, Purpose};
 use super::{Era, Link, List, Upstream, lists};
 use crate::lock;
-use crate::wire::rpc::{Fault, INVALID_PARAMS};
+use crate::wire::rpc::{Fault, INTERNAL_ERROR, INVALID_PARAMS, Request};
 use crate::wire::text::{self, at, edited};
 
 pub const MOST_WATCHED: usize = 1000;
@@ -44,9 +44,8 @@ pub fn read(asker: Asker, message: Item<'_>, offer: Offer) {
         Ok(()) => route(asker, message, offer, name, move |asker, message, link, own_name| {
             let changes = Vec::from_iter(own_name.map(|name| (offer.key(), Some(name))));
             link.forward(
-                Outgoing { message, changes: &changes },
+                Outgoing { request: &Request::of(message), changes: &changes },
                 Exchange::new(asker, Purpose::Read(offer)),
-                None,
             );
         }),
         Err(refusal) if refusal.code == RefusalCode::UnknownQuery => not_there(asker, offer, name),
@@ -91,7 +90,10 @@ pub fn complete(asker: Asker, message: Item<'_>) {
             .zip(own_name)
             .map(|(it, name)| edited(it, &[("name", Some(name))]));
         let changes = Vec::from_iter(renamed.as_deref().map(|reference| ("ref", Some(reference))));
-        link.forward(Outgoing { message, changes: &changes }, Exchange::new(asker, Purpose::Other), None);
+        link.forward(
+            Outgoing { request: &Request::of(message), changes: &changes },
+            Exchange::new(asker, Purpose::Other),
+        );
     });
 }
 
@@ -106,13 +108,21 @@ pub fn subscribe(asker: Asker, message: Item<'_>) {
     lock(&asker.client().said).watched.insert(uri.into());
     route(asker, message, Offer::Resource, uri, |asker, message, link, _| {
         if link.is_direct() {
-            return link.forward(Outgoing::of(message), Exchange::new(asker, Purpose::Other), None);
+            return link.forward(Outgoing::of(&Request::of(message)), Exchange::new(asker, Purpose::Other));
         }
         let (uri, own) = (named(message, Offer::Resource).unwrap_or_default().to_owned(), link.clone());
         link.spawn(async move {
             match own.watch(uri).await {
                 Ok(()) => asker.complete(&[]),
-                Err(fault) => asker.fail(fault),
+                Err(fault) if fault.code != INTERNAL_ERROR => asker.fail(fault),
+                Err(fault) => {
+                    crate::log(format!(
+                        "a subscription at {} failed: {}",
+                        own.server.title,
+                        json_string(&fault.message)
+                    ));
+                    asker.fail(Fault::internal("the subscription could not be made"));
+                }
             }
         });
     });

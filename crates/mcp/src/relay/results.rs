@@ -30,7 +30,7 @@ pub struct Exchange {
 
 pub enum Purpose {
     /// With its ruling, if there is a result to learn from or an update to take back.
-    Call(Option<Arc<Ruling>>),
+    Call(Option<Box<Ruling>>),
     Read(Offer),
     List(List),
     Greeting,

@@ -6,8 +6,8 @@ use std::process::Command;
 use std::sync::{Arc, Mutex};
 
 use aontu_data::{Format, Item, Kind, Tape, position};
+use aontu_net::hyper::HeaderMap;
 use aontu_net::hyper::header::{HeaderName, HeaderValue};
-use aontu_net::hyper::{HeaderMap, Uri};
 use aontu_syntax::quote;
 
 use super::Remote;
@@ -171,13 +171,7 @@ fn transport<'f>(entry: Item<'f>, secrets: &mut Vec<String>) -> Read<'f, Transpo
             }))
         }
         (None, Some(written)) => {
-            let is_sound = |url: &Uri| {
-                matches!(url.scheme_str(), Some("http" | "https"))
-                    && url.authority().is_some_and(|authority| !authority.as_str().contains('@'))
-            };
-            let url = text(written, secrets)?.parse().ok().filter(is_sound).ok_or_else(|| {
-                (written, "`url` must be an http or https address; put a password in `headers`".into())
-            })?;
+            let url = text(written, secrets)?;
             let mut headers = HeaderMap::new();
             for (name, written) in members(entry, "headers", Kind::Map)?.iter().flat_map(Item::entries) {
                 let header = HeaderName::try_from(name)
@@ -187,7 +181,9 @@ fn transport<'f>(entry: Item<'f>, secrets: &mut Vec<String>) -> Read<'f, Transpo
                     header.ok_or_else(|| (written, format!("{} is no valid header", quote(name))))?;
                 headers.insert(name, value);
             }
-            Ok(Transport::Http(Remote::new(url, headers)))
+            let unsound =
+                |_| (written, "`url` must be an http or https address; put a password in `headers`".into());
+            Remote::new(&url, headers).map(Transport::Http).map_err(unsound)
         }
         _ => Err((entry, "give it either `command` or `url`".into())),
     }

@@ -41,7 +41,7 @@ impl Events {
                 continue;
             }
             let (text, rest) = piece.split_at(memchr::memchr2(b'\n', b'\r', piece).unwrap_or(piece.len()));
-            if self.line.len() + self.data.len() + text.len() > MAX_LINE + "data: ".len() {
+            if self.held() + text.len() > MAX_LINE + "data: ".len() {
                 return Err(TooLong);
             }
             self.line.extend_from_slice(text);
@@ -54,6 +54,11 @@ impl Events {
             }
         }
         Ok(None)
+    }
+
+    /// The length of the event that is being read.
+    pub fn held(&self) -> usize {
+        self.line.len() + self.data.len()
     }
 
     /// Forgets an event that its connection did not finish.

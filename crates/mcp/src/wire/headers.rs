@@ -28,23 +28,20 @@ pub fn naming_parameter(method: &str) -> Option<&'static str> {
     }
 }
 
-pub fn has_media_type(value: Option<&HeaderValue>, wanted: &str) -> bool {
-    let media_type = value.and_then(|value| value.as_bytes().split(|byte| *byte == b';').next());
-    media_type.is_some_and(|media_type| media_type.trim_ascii().eq_ignore_ascii_case(wanted.as_bytes()))
+pub fn has_media_type(value: &[u8], wanted: &str) -> bool {
+    let media_type = value.split(|byte| *byte == b';').next().unwrap_or_default();
+    media_type.trim_ascii().eq_ignore_ascii_case(wanted.as_bytes())
 }
 
 fn encoded_part(text: &str) -> Option<&str> {
     text.strip_prefix("=?base64?")?.strip_suffix("?=")
 }
 
-pub fn encode(text: &str) -> Option<HeaderValue> {
+pub fn encode(text: &str) -> Cow<'_, str> {
     let is_plain = text.bytes().all(|byte| (b' '..=b'~').contains(&byte))
         && text.trim() == text
         && encoded_part(text).is_none();
-    if is_plain {
-        return HeaderValue::from_str(text).ok();
-    }
-    HeaderValue::try_from(format!("=?base64?{}?=", BASE64.encode(text.as_bytes()))).ok()
+    if is_plain { text.into() } else { format!("=?base64?{}?=", BASE64.encode(text.as_bytes())).into() }
 }
 
 pub fn decode(value: &HeaderValue) -> Option<Cow<'_, str>> {
@@ -80,12 +77,10 @@ impl Mark {
         matches!(argument.kind(), Kind::Text | Kind::Number | Kind::Bool).then_some(argument)
     }
 
-    pub fn value(&self, arguments: Option<Item<'_>>) -> Option<HeaderValue> {
+    pub fn value<'a>(&self, arguments: Option<Item<'a>>) -> Option<Cow<'a, str>> {
         let argument = self.argument(arguments)?;
-        argument
-            .as_i64()
-            .map(HeaderValue::from)
-            .or_else(|| encode(argument.as_str().unwrap_or(argument.raw())))
+        let integer = argument.as_i64().map(|integer| integer.to_string().into());
+        Some(integer.unwrap_or_else(|| encode(argument.as_str().unwrap_or(argument.raw()))))
     }
 
     pub fn agrees(&self, arguments: Option<Item<'_>>, sent: Option<&HeaderValue>) -> bool {

@@ -30,7 +30,11 @@ impl<R: Read> Lines<R> {
         loop {
             self.line.clear();
             self.line.shrink_to(16 * BUFFER);
-            if self.input.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut self.line)? == 0 {
+            // `read_until` searches a word at a time, and most lines have come whole.
+            if let Some(end) = memchr::memchr(b'\n', self.input.buffer()) {
+                self.line.extend_from_slice(&self.input.buffer()[..=end]);
+                self.input.consume(end + 1);
+            } else if self.input.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut self.line)? == 0 {
                 return Ok(None);
             }
             if self.is_overlong() {
@@ -44,7 +48,7 @@ impl<R: Read> Lines<R> {
 
     /// Whether `read` would return a message without waiting.
     pub fn has_another(&self) -> bool {
-        !self.is_overlong() && self.input.buffer().trim_ascii_start().contains(&b'\n')
+        !self.is_overlong() && memchr::memchr(b'\n', self.input.buffer().trim_ascii_start()).is_some()
     }
 
     /// After `Line::TooLong`: that whole line, as a stream.

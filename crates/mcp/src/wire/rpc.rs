@@ -41,6 +41,7 @@ pub enum Id {
     Text(String),
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly all are requests, and none is kept")]
 pub enum Message<'m> {
     /// With no id it is a notification, which gets no answer.
     Request(Request<'m>),
@@ -50,11 +51,22 @@ pub enum Message<'m> {
     },
 }
 
+/// What the usual call has is found in one pass, as each search of an object costs about as much.
 #[derive(Clone, Copy)]
 pub struct Request<'m> {
+    pub message: Item<'m>,
     pub id: Option<Item<'m>>,
     pub method: &'m str,
     pub params: Option<Item<'m>>,
+    name: Option<Item<'m>>,
+    arguments: Option<Item<'m>>,
+    meta: Option<Item<'m>>,
+    capabilities: Option<Item<'m>>,
+    version: Option<&'m str>,
+    /// Whether the message or its `params` have any key but those above.
+    pub has_other_keys: bool,
+    has_other_meta: bool,
+    is_sound: bool,
 }
 
 /// A JSON-RPC error.
@@ -92,32 +104,93 @@ impl std::fmt::Display for Id {
 impl<'m> Message<'m> {
     /// Reads one message, or one member of a batch.
     pub fn of(item: Item<'m>) -> Message<'m> {
-        let written_id = item.get("id");
-        let id = written_id.filter(|id| matches!(id.kind(), Kind::Text | Kind::Number));
-        let is_sound = item.get("jsonrpc").and_then(|version| version.as_str()) == Some("2.0")
-            && id.is_some() == written_id.is_some();
-        match item.get("method").map(|method| method.as_str()) {
-            Some(Some(method)) if is_sound => {
-                Message::Request(Request { id, method, params: item.get("params") })
-            }
-            None if item.get("result").or(item.get("error")).is_some() => Message::Response,
-            _ => Message::Invalid { id },
+        let request = Request::of(item);
+        if request.is_sound {
+            Message::Request(request)
+        } else if item.get("method").is_none() && item.get("result").or(item.get("error")).is_some() {
+            Message::Response
+        } else {
+            Message::Invalid { id: request.id }
         }
     }
 }
 
 impl<'m> Request<'m> {
-    pub fn param(&self, name: &str) -> Option<Item<'m>> {
-        self.params?.get(name)
+    /// As far as it is one.
+    pub fn of(message: Item<'m>) -> Request<'m> {
+        let [mut jsonrpc, mut written_id, mut method, mut params] = [None; 4];
+        let [mut name, mut arguments, mut meta, mut capabilities] = [None; 4];
+        let (mut version, mut has_other_keys, mut has_other_meta) = (None, false, false);
+        for (key, value) in message.entries() {
+            match key {
+                "jsonrpc" => jsonrpc = Some(value),
+                "id" => written_id = Some(value),
+                "method" => method = Some(value),
+                "params" => params = Some(value),
+                _ => has_other_keys = true,
+            }
+        }
+        for (key, value) in params.iter().flat_map(Item::entries) {
+            match key {
+                "name" => name = Some(value),
+                "arguments" => arguments = Some(value),
+                "_meta" => meta = Some(value),
+                _ => has_other_keys = true,
+            }
+        }
+        for (key, value) in meta.iter().flat_map(Item::entries) {
+            match key {
+                META_VERSION => version = value.as_str(),
+                META_CAPABILITIES => capabilities = Some(value),
+                META_CLIENT => {}
+                _ => has_other_meta = true,
+            }
+        }
+        let id = written_id.filter(|id| matches!(id.kind(), Kind::Text | Kind::Number));
+        let method = method.and_then(|method| method.as_str());
+        let is_sound = jsonrpc.and_then(|jsonrpc| jsonrpc.as_str()) == Some("2.0")
+            && id.is_some() == written_id.is_some()
+            && method.is_some();
+        let method = method.unwrap_or_default();
+        Request {
+            message,
+            id,
+            method,
+            params,
+            name,
+            arguments,
+            meta,
+            capabilities,
+            version,
+            has_other_keys,
+            has_other_meta,
+            is_sound,
+        }
+    }
+
+    #[inline]
+    pub fn param(&self, key: &str) -> Option<Item<'m>> {
+        match key {
+            "name" => self.name,
+            "arguments" => self.arguments,
+            "_meta" => self.meta,
+            _ if self.has_other_keys => self.params?.get(key),
+            _ => None,
+        }
     }
 
     /// The protocol version that the request names for itself, as those of the stateless version do.
     pub fn version(&self) -> Option<&'m str> {
-        self.meta(META_VERSION)?.as_str()
+        self.version
     }
 
+    #[inline]
     pub fn meta(&self, key: &str) -> Option<Item<'m>> {
-        self.param("_meta")?.get(key)
+        match key {
+            META_CAPABILITIES => self.capabilities,
+            _ if self.has_other_meta || [META_VERSION, META_CLIENT].contains(&key) => self.meta?.get(key),
+            _ => None,
+        }
     }
 
     /// Whether it is of the era that has no handshake.
@@ -177,9 +250,9 @@ pub fn has_handshake(version: &str) -> bool {
     version != STATELESS && VERSIONS.contains(&version)
 }
 
-/// The version that answers this `initialize`.
-pub fn negotiated(request: Request<'_>) -> &'static str {
-    let asked = request.param("protocolVersion").and_then(|version| version.as_str());
+/// The version that answers an `initialize` with these parameters.
+pub fn negotiated(hello: Option<Item<'_>>) -> &'static str {
+    let asked = hello.and_then(|hello| hello.get("protocolVersion")?.as_str());
     let known = VERSIONS.into_iter().find(|version| has_handshake(version) && Some(*version) == asked);
     known.unwrap_or(LAST_WITH_HANDSHAKE)
 }

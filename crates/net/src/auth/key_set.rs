@@ -5,15 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use hyper::header::{ACCEPT, CACHE_CONTROL, USER_AGENT};
-use hyper::{Request, StatusCode, Uri};
+use hyper::{HeaderMap, Method, StatusCode, Uri};
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::jwt::{Expected, NOT_ACCEPTED, Verifier};
 use super::{Caller, keys};
 use crate::connect::is_loopback;
-use crate::{Denied, client, log, one_header};
+use crate::{Denied, client, log};
 
 /// The least time between two fetches, whatever tokens come.
 const REST: Duration = Duration::from_secs(2);
@@ -131,16 +130,18 @@ impl KeySet {
     }
 
     async fn fetch(&self) -> io::Result<(Bytes, Duration)> {
-        let request = Request::get(&self.url).header(USER_AGENT, "aontu");
-        let request = request.header(ACCEPT, "application/jwk-set+json, application/json").body(Bytes::new());
-        let response = client::send(request.map_err(io::Error::other)?).await?;
-        if response.status() != StatusCode::OK {
-            return Err(io::Error::other(format!("it answers {}", response.status())));
+        let (target, mut headers) =
+            (client::Target::new(&self.url.to_string(), &HeaderMap::new())?, client::Headers::default());
+        headers.add("user-agent", "aontu");
+        headers.add("accept", "application/jwk-set+json, application/json");
+        let mut response = target.send(Method::GET, &headers, &[]).await?;
+        if response.status != StatusCode::OK {
+            return Err(io::Error::other(format!("it answers {}", response.status)));
         }
-        let mut directives = one_header(response.headers(), CACHE_CONTROL).unwrap_or_default().split(',');
+        let mut directives = response.header("cache-control").unwrap_or_default().split(',');
         let seconds =
             directives.find_map(|directive| directive.trim().strip_prefix("max-age=")?.parse().ok());
         let fresh_for = seconds.filter(|seconds| *seconds > 0).map_or(FRESH, Duration::from_secs).min(FRESH);
-        Ok((client::read(response.into_body(), MOST_BYTES).await?, fresh_for))
+        Ok((response.body(MOST_BYTES).await?, fresh_for))
     }
 }

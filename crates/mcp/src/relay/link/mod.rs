@@ -13,7 +13,6 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::{Duration, Instant};
 
 use aontu_net::LARGE;
-use aontu_net::hyper::HeaderMap;
 pub use outgoing::Outgoing;
 use tokio::runtime::Handle;
 use tokio::sync::{oneshot, watch};
@@ -68,8 +67,7 @@ pub struct Link {
     process: Mutex<Option<Process>>,
     exit: OnceLock<(Instant, Option<ExitStatus>)>,
 
-    /// The headers that name a legacy session over HTTP, and its version.
-    session: Mutex<HeaderMap>,
+    session: Mutex<http::Session>,
     renewal: tokio::sync::Mutex<()>,
 }
 

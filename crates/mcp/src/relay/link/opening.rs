@@ -15,7 +15,7 @@ use crate::relay::List;
 use crate::relay::client::Abilities;
 use crate::relay::offers::MOST_WATCHED;
 use crate::wire::headers::Mark;
-use crate::wire::rpc::{self, Fault, INTERNAL_ERROR, Id};
+use crate::wire::rpc::{self, Fault, INTERNAL_ERROR, Id, Request};
 use crate::wire::text::{self, at, object};
 
 const MOST_PAGES: usize = 10_000;
@@ -144,7 +144,9 @@ impl Link {
             queued.sort_by_key(|(id, _)| if let Id::Integer(number) = id { *number } else { 0 });
             for (id, mut pending) in queued {
                 let request = pending.queued.take().unwrap_or_default();
-                text::reread(&request, |message| self.dispatch(era, id, Outgoing::of(message), pending));
+                text::reread(&request, |message| {
+                    self.dispatch(era, id, Outgoing::of(&Request::of(message)), pending)
+                });
             }
         }
     }
@@ -177,7 +179,7 @@ impl Link {
         let (id, (answer, answered)) = (self.next_id(), oneshot::channel());
         let pending = Pending::new(Waiter::Own { answer, is_standing: method == "subscriptions/listen" });
         text::reread(&rpc::request("0", method, params), |message| {
-            self.dispatch(era, id.clone(), Outgoing::of(message), pending)
+            self.dispatch(era, id.clone(), Outgoing::of(&Request::of(message)), pending)
         });
         (id, answered)
     }

@@ -14,8 +14,8 @@ use crate::lock;
 use crate::relay::TICK;
 use crate::relay::client::{Abilities, Asker, LogLevel};
 use crate::relay::results::{Exchange, Outcome};
-use crate::wire::rpc::{self, Id};
-use crate::wire::text::{self, at, edited, object};
+use crate::wire::rpc::{self, Id, Request};
+use crate::wire::text::{self, edited, object};
 
 /// What a call with `timeout_ms` is given besides, if its server has yet to start.
 const TIME_TO_START: Duration = Duration::from_secs(5);
@@ -24,24 +24,20 @@ const TASKS: &str = "io.modelcontextprotocol/tasks";
 /// A request, and what must be set or removed in its `params`.
 #[derive(Clone, Copy)]
 pub struct Outgoing<'m> {
-    pub message: Item<'m>,
+    pub request: &'m Request<'m>,
     pub changes: &'m [(&'m str, Option<&'m str>)],
 }
 
 impl<'m> Outgoing<'m> {
-    pub fn of(message: Item<'m>) -> Outgoing<'m> {
-        Outgoing { message, changes: &[] }
-    }
-
-    pub(super) fn method(self) -> &'m str {
-        self.message.get("method").and_then(|method| method.as_str()).unwrap_or_default()
+    pub fn of(request: &'m Request<'m>) -> Outgoing<'m> {
+        Outgoing { request, changes: &[] }
     }
 
     /// A parameter as it will be sent.
     pub(super) fn with_param<T>(self, key: &str, step: impl FnOnce(Option<Item<'_>>) -> T) -> T {
         match self.changes.iter().find(|(changed, _)| *changed == key) {
             Some((_, json)) => text::read(json.unwrap_or_default().as_bytes(), |changed| step(changed.ok())),
-            None => step(at(self.message, &["params", key])),
+            None => step(self.request.param(key)),
         }
     }
 
@@ -49,7 +45,7 @@ impl<'m> Outgoing<'m> {
         let with_meta =
             meta.map(|meta| [self.changes, &[("_meta", Some(meta).filter(|meta| *meta != "{}"))]].concat());
         let changes = with_meta.as_deref().unwrap_or(self.changes);
-        match self.message.get("params") {
+        match self.request.params {
             Some(params) if changes.is_empty() => params.raw().into(),
             Some(params) => edited(params, changes).into(),
             None => object(changes.iter().copied()).into(),
@@ -59,29 +55,30 @@ impl<'m> Outgoing<'m> {
     /// The client's own message, with no more changes than it needs.
     fn text(self, meta: Option<&str>) -> Cow<'m, str> {
         if self.changes.is_empty() && meta.is_none() {
-            return self.message.raw().into();
+            return self.request.message.raw().into();
         }
-        edited(self.message, &[("params", Some(&self.params(meta)))]).into()
+        edited(self.request.message, &[("params", Some(&self.params(meta)))]).into()
     }
 }
 
 /// The client's capabilities, if they must lose tasks.
-fn without_tasks(meta: Option<Item<'_>>) -> Option<String> {
-    let capabilities = meta?.get(rpc::META_CAPABILITIES)?;
+fn without_tasks(request: &Request<'_>) -> Option<String> {
+    let capabilities = request.meta(rpc::META_CAPABILITIES)?;
     let extensions = capabilities.get("extensions").filter(|extensions| extensions.get(TASKS).is_some())?;
     Some(edited(capabilities, &[("extensions", Some(&edited(extensions, &[(TASKS, None)])))]))
 }
 
 /// The `_meta` for a server of this era, unless the request's own will do. Clients choose their progress tokens
 /// independently, so the server gets the id, which is ours, as the token.
-fn meta_for(era: Era, id: &str, meta: Option<Item<'_>>, asker: Option<&Asker>) -> Option<String> {
+fn meta_for(era: Era, id: &str, request: &Request<'_>, asker: Option<&Asker>) -> Option<String> {
+    let meta = request.param("_meta");
     let mut changes: Vec<(&str, Option<Cow<'_, str>>)> = Vec::new();
     if asker.is_some_and(|asker| asker.progress_token.is_some()) {
         changes.push(("progressToken", Some(id.into())));
     }
     match (era, asker.map(|asker| asker.era)) {
         (Era::Modern, Some(Era::Modern)) => changes.extend(
-            without_tasks(meta).map(|capabilities| (rpc::META_CAPABILITIES, Some(capabilities.into()))),
+            without_tasks(request).map(|capabilities| (rpc::META_CAPABILITIES, Some(capabilities.into()))),
         ),
         (Era::Modern, _) => changes.extend([
             (rpc::META_VERSION, Some(aontu_guard::json_string(rpc::STATELESS).into())),
@@ -109,28 +106,19 @@ fn meta_for(era: Era, id: &str, meta: Option<Item<'_>>, asker: Option<&Asker>) -
 
 impl Link {
     /// The exchange is finished whatever happens, unless it is cancelled.
-    pub(in crate::relay) fn forward(
-        self: &Arc<Self>,
-        outgoing: Outgoing<'_>,
-        exchange: Exchange,
-        timeout: Option<Duration>,
-    ) {
-        self.repeat(outgoing, Exchange { timeout, ..exchange });
-    }
-
-    pub(in crate::relay) fn repeat(self: &Arc<Self>, outgoing: Outgoing<'_>, exchange: Exchange) {
+    pub(in crate::relay) fn forward(self: &Arc<Self>, outgoing: Outgoing<'_>, exchange: Exchange) {
         let (timeout, mut pending) = (exchange.timeout, Pending::new(Waiter::Client(exchange)));
         if self.is_direct() {
-            let meta = at(outgoing.message, &["params", "_meta"]);
-            let meta = without_tasks(meta)
+            let meta = outgoing.request.param("_meta");
+            let meta = without_tasks(outgoing.request)
                 .zip(meta)
                 .map(|(it, meta)| edited(meta, &[(rpc::META_CAPABILITIES, Some(&it))]));
-            let Some(id) = outgoing.message.get("id").and_then(Id::of) else { return };
+            let Some(id) = outgoing.request.id.and_then(Id::of) else { return };
             return self.launch(id, pending, outgoing.text(meta.as_deref()), None);
         }
         let mut state = lock(&self.state);
         if matches!(state.phase, Phase::Opening) {
-            pending.held = outgoing.message.raw().len();
+            pending.held = outgoing.request.message.raw().len();
             if !state.has_room_for(&pending) {
                 drop(state);
                 return pending.finish(self, Outcome::Unsent(&self.overloaded()));
@@ -154,11 +142,11 @@ impl Link {
 
     pub(super) fn dispatch(self: &Arc<Self>, era: Era, id: Id, outgoing: Outgoing<'_>, mut pending: Pending) {
         let (written, asker) = (id.to_string(), pending.exchange().map(|exchange| &exchange.asker));
-        let meta = meta_for(era, &written, at(outgoing.message, &["params", "_meta"]), asker);
-        let request = rpc::request(&written, outgoing.method(), &outgoing.params(meta.as_deref()));
+        let meta = meta_for(era, &written, outgoing.request, asker);
+        let request = rpc::request(&written, outgoing.request.method, &outgoing.params(meta.as_deref()));
         let framing = (!self.server.is_stdio()).then(|| match era {
             Era::Modern => Framing::Modern(self.modern_headers(outgoing, asker)),
-            Era::Legacy if outgoing.method() == "initialize" => Framing::Hello,
+            Era::Legacy if outgoing.request.method == "initialize" => Framing::Hello,
             Era::Legacy => Framing::InSession,
         });
         if let Waiter::Client(exchange) = &mut pending.waiter
