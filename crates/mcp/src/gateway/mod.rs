@@ -198,8 +198,10 @@ impl Visit {
         checks::legacy_version(&self.headers)?;
         let session = self.session().await.ok_or_else(Rejection::unknown_session)?;
         if method == Method::DELETE {
-            let ended =
-                aside(true, move || self.endpoint.sessions.delete(&session, &self.conversation)).await;
+            let connection = self.connection.clone();
+            let ended = connection
+                .aside(true, move || self.endpoint.sessions.delete(&session, &self.conversation))
+                .await;
             return ended.map(|()| Response::default()).map_err(Rejection::from);
         }
         let (reply, wait) = Reply::new(&self, session.client.clone(), false);
@@ -219,7 +221,9 @@ impl Visit {
         let (session, guard) = (self.session().await, &self.endpoint.relay.guard);
         let is_slow = body.len() > LARGE
             || (guard.has_remote_state() && text::read(&body, |read| may_wait(guard, read.ok())));
-        let wait = aside(is_slow, move || text::read(&body, |read| self.take(session, began, &body, read)))
+        let connection = self.connection.clone();
+        let wait = connection
+            .aside(is_slow, move || text::read(&body, |read| self.take(session, began, &body, read)))
             .await??;
         Ok(wait.response().await)
     }

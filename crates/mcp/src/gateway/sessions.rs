@@ -10,7 +10,6 @@ use std::time::{Duration, Instant};
 
 use aontu_data::Item;
 use aontu_guard::Conversation;
-use aontu_net::aside;
 
 use super::reply::Reply;
 use super::{Rejection, Visit};
@@ -145,7 +144,7 @@ impl Sessions {
         };
         if is_in_doubt {
             let (own, conversation) = (session.clone(), visit.conversation.clone());
-            if aside(true, move || own.has_ended_elsewhere(&conversation)).await.ok()? {
+            if visit.connection.aside(true, move || own.has_ended_elsewhere(&conversation)).await.ok()? {
                 self.end(&session);
                 return None;
             }
@@ -158,7 +157,7 @@ impl Sessions {
             return None;
         }
         let (key, conversation) = (session_key(visit.owner, id), visit.conversation.clone());
-        let hello = aside(true, move || conversation.note(&key)).await.ok()?.ok()??;
+        let hello = visit.connection.aside(true, move || conversation.note(&key)).await.ok()?.ok()??;
         Some(self.add(text::reread(&hello, |hello| Session::new(id.into(), visit, Some(hello), true))?))
     }
 
