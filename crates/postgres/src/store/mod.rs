@@ -37,6 +37,8 @@ const WRITE: &str = "
     WITH deleted AS (DELETE FROM aontu_state WHERE address = ANY ($1))
     INSERT INTO aontu_state SELECT * FROM unnest($2::bytea[], $3::bytea[], $4::bytea[])
     ON CONFLICT (address) DO UPDATE SET record = excluded.record";
+/// The most rows in one statement, so that a large update is not taken for a server that hangs.
+const BATCH: usize = 4000;
 
 pub struct Store {
     pool: Pool,
@@ -185,25 +187,33 @@ impl Transaction<'_> {
 
     async fn write(&mut self, changes: &Changes) -> Result<(), Error> {
         let (space, write) = (self.store.space, self.lease.prepared(WRITE, &[]).await?);
-        let (mut deleted, mut addresses, mut long_keys, mut records) = (vec![], vec![], vec![], vec![]);
-        for (address, record) in &changes.records {
-            if let Some(record) = record {
-                addresses.push(space.address(address));
-                long_keys.push(fetched::long_key(address));
-                records.push(&record[..]);
-            } else {
-                deleted.push(space.address(address));
+        let lease = &self.lease;
+        for start in changes.cleared.iter().map(|owner| space.owner(*owner)) {
+            let trip =
+                async { Ok::<_, Error>(lease.execute(CLEAR, &[&start, &fetched::end_of(&start)]).await?) };
+            lease.within(PATIENCE, trip).await?;
+        }
+        let mut left = changes.records.iter();
+        loop {
+            let (mut deleted, mut addresses, mut long_keys, mut records) = (vec![], vec![], vec![], vec![]);
+            for (address, record) in left.by_ref().take(BATCH) {
+                if let Some(record) = record {
+                    addresses.push(space.address(address));
+                    long_keys.push(fetched::long_key(address));
+                    records.push(&record[..]);
+                } else {
+                    deleted.push(space.address(address));
+                }
+            }
+            let is_last = left.len() == 0;
+            let written =
+                async { lease.execute(&write, &[&deleted, &addresses, &long_keys, &records]).await };
+            let committed = async { if is_last { lease.commit().await } else { Ok(()) } };
+            lease.within(PATIENCE, async { Ok::<_, Error>(try_join(written, committed).await?) }).await?;
+            if is_last {
+                return Ok(());
             }
         }
-        let trip = async {
-            for start in changes.cleared.iter().map(|owner| space.owner(*owner)) {
-                self.lease.execute(CLEAR, &[&start, &fetched::end_of(&start)]).await?;
-            }
-            let written =
-                async { self.lease.execute(&write, &[&deleted, &addresses, &long_keys, &records]).await };
-            Ok(try_join(written, self.lease.commit()).await.map(drop)?)
-        };
-        self.lease.within(PATIENCE, trip).await
     }
 }
 

@@ -106,7 +106,13 @@ fn two_replicas_decide_as_one_process_does() {
 #[test]
 fn a_large_result_is_learnt_whole() {
     let url = SHARED.database();
-    let (one, other) = (chat(&replica(&url), 0, 0), chat(&replica(&url), 0, 0));
+    // The one that learns has only the rights that the manual lists.
+    let other = chat(&replica(&url), 0, 0);
+    Sql::open(&url).run(
+        "CREATE ROLE door; GRANT SELECT ON aontu_format TO door; GRANT UPDATE ON aontu_order TO door;
+         GRANT SELECT, INSERT, UPDATE, DELETE ON aontu_state TO door",
+    );
+    let one = chat(&replica(&format!("{url}?options=-c%20role%3Ddoor")), 0, 0);
     for members in [0..3000, 1500..4500] {
         let result = Json::from_iter(members.rev()).to_string();
         one.observe(&decide(&one, "list", &json!({})), ToolResult::Text(&result)).unwrap();

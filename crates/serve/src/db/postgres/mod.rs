@@ -23,8 +23,10 @@ use crate::refusal::{Code, Refusal};
 use crate::{Fault, lock, log};
 
 /// Strings are read as `text` reads them, floats are written whole, and a wait for a lock is not taken for silence.
+/// A statement is sent together with its BEGIN, and must not commit by itself should that fail.
 const SETTINGS: &str =
-    "SET standard_conforming_strings = on; SET extra_float_digits = 1; SET lock_timeout = '4s'";
+    "SET standard_conforming_strings = on; SET extra_float_digits = 1; SET lock_timeout = '4s';
+    SET default_transaction_read_only = on";
 /// It changes whenever a transaction that wrote has ended, in any database of the server.
 const SNAPSHOT: &str = "SELECT pg_current_snapshot()::text";
 /// How often a server that is away is asked whether it is back.

@@ -161,7 +161,7 @@ async fn write(lease: &Lease<'_>, declared: &Declaration, statements: &[Bound<'_
     let (start, mut results) = (Instant::now(), Results::new());
     for (index, bound) in statements.iter().enumerate() {
         let left = declared.timeout.saturating_sub(start.elapsed());
-        let begin = if index == 0 { "BEGIN ISOLATION LEVEL SERIALIZABLE;" } else { "" };
+        let begin = if index == 0 { "BEGIN ISOLATION LEVEL SERIALIZABLE READ WRITE;" } else { "" };
         let run = async {
             let (mut rows, mut last) = (pin!(bound.start(lease, begin, left).await?), None);
             while let Some(row) = rows.try_next().await? {
