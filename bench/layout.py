@@ -1,4 +1,4 @@
-"""Writes crates/aontu/layout.ld: the functions that a cold `vet`, `guard` or `hook` runs, for the linker to keep together.
+"""Writes crates/aontu/layout.txt: the functions that a cold `vet`, `guard` or `hook` runs, to be linked side by side.
 
     CARGO_PROFILE_RELEASE_STRIP=false cargo build --release
     (cd bench && cargo run --release -- --quick --aontu ../target/release/aontu cold doors commands)
@@ -16,7 +16,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 INPUTS = ROOT / "bench/target/inputs"
 EXAMPLE = ROOT / "use-cases/agent-tools"
-HEADER = "/* Written by bench/layout.py. A cold start is mostly page faults, so the code that it runs lies together. */"
+# A longer name is cut, and stands for all that start so.
+LONGEST = 72
 
 
 def functions_run(aontu: str, arguments: list[str | Path], stdin: Path | None) -> set[str]:
@@ -37,11 +38,10 @@ def c_library() -> dict[str, str]:
 def pattern(name: str, members: dict[str, str]) -> str:
     if name in members:
         # Which form of a string function runs depends on the processor.
-        return "*libc.a:" + re.sub(r"-(avx|evex|sse).*", r"-[ae]*.o", members[name]) + "(.text*)"
+        return re.sub(r"-(avx|evex|sse).*", "-[ae]*.o", members[name])
     # Without the hashes, which differ from build to build.
-    name = re.sub(r"(17h[0-9a-f]{16}E.*|\.(llvm|part|constprop|isra|cold).*)$", "*", name)
-    name = re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", name)
-    return f"*(.text.{name} .text.unlikely.{name})"
+    name = re.sub(r"17h[0-9a-f]{16}E.*|\.(llvm|part|constprop|isra|cold).*", "", name)
+    return re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", name)[:LONGEST]
 
 
 def main(aontu: str) -> None:
@@ -60,11 +60,9 @@ def main(aontu: str) -> None:
     ]
     members, lines = c_library(), dict[str, None]()
     for arguments, stdin in runs:
-        names = sorted(name for name in functions_run(aontu, arguments, stdin) if not name.startswith(("0x", "(")))
-        lines.update(dict.fromkeys(pattern(name, members) for name in names))
-    body = "".join(f"    {line}\n" for line in lines)
-    script = f"{HEADER}\nSECTIONS {{\n  .text.start : {{\n{body}  }}\n}} INSERT BEFORE .text;\n"
-    (ROOT / "crates/aontu/layout.ld").write_text(script)
+        names = sorted(functions_run(aontu, arguments, stdin))
+        lines.update(dict.fromkeys(pattern(name, members) for name in names if re.fullmatch(r"[A-Za-z_][\w$.]*", name)))
+    (ROOT / "crates/aontu/layout.txt").write_text("".join(f"{line}\n" for line in lines))
 
 
 if __name__ == "__main__":

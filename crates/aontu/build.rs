@@ -21,6 +21,23 @@ const STAND_INS: [(&str, &str); 7] = [
     ("libutil.so", "INPUT(-l:libutil.a)"),
 ];
 
+/// The largest crates that deciding a call does not need.
+const NOT_AT_START: [&str; 13] = [
+    "aontu_analysis",
+    "aontu_check",
+    "aontu_jsonschema",
+    "aontu_lsp",
+    "aontu_mcp",
+    "aontu_net",
+    "aontu_postgres",
+    "aontu_serve",
+    "hickory",
+    "rustls",
+    "similar",
+    "sqlparser",
+    "tokio",
+];
+
 /// It needs what a faulty link breaks first: threads and unwinding.
 const PROBE: &str = "fn main() {
     assert!(std::thread::spawn(|| std::panic::resume_unwind(Box::new(()))).join().is_err());
@@ -29,7 +46,7 @@ const PROBE: &str = "fn main() {
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rerun-if-changed=layout.ld");
+    println!("cargo::rerun-if-changed=layout.txt");
     println!("cargo::rerun-if-env-changed=AONTU_DYNAMIC");
     let variable = |name| env::var(name).unwrap_or_default();
     let native = variable("TARGET") == variable("HOST") && variable("TARGET").ends_with("-linux-gnu");
@@ -49,7 +66,7 @@ fn main() -> io::Result<()> {
     fs::write(folder.join("probe.rs"), PROBE)?;
     let search = format!("-L{}", folder.display());
     let script = folder.join("layout.ld");
-    fs::write(&script, include_str!("layout.ld"))?;
+    fs::write(&script, layout())?;
     let script = format!("-Wl,-T,{}", script.display());
     // Not every linker reads the script, and a system may have no static C library at all. Matching its
     // names takes time that a debug build should not spend.
@@ -61,6 +78,18 @@ fn main() -> io::Result<()> {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
     Ok(())
+}
+
+/// A linker script. A cold start is mostly page faults, so the code that it runs is put side by side.
+fn layout() -> String {
+    // A generic function has a copy in every crate that uses it.
+    let elsewhere = format!("EXCLUDE_FILE(*{}*)", NOT_AT_START.join("* *"));
+    let section = |line: &str| match line.ends_with(".o") {
+        true => format!("*libc.a:{line}(.text*)\n"),
+        false => format!("{elsewhere} *(.text.{line}* .text.unlikely.{line}*)\n"),
+    };
+    let sections: String = include_str!("layout.txt").lines().map(section).collect();
+    format!("SECTIONS {{ .text.start : {{\n{sections}}} }} INSERT BEFORE .text;\n")
 }
 
 /// Whether a program linked with these arguments builds and runs here.

@@ -82,7 +82,7 @@ pub(crate) fn plain_run_end(bytes: &[u8], mut at: usize) -> usize {
 
 /// A bit for each of the first sixteen bytes that ends a plain run.
 #[inline(always)]
-pub(crate) fn stops(bytes: &[u8]) -> u32 {
+fn stops(bytes: &[u8]) -> u32 {
     let chunk = u8x16::from_array(bytes.first_chunk().copied().unwrap_or_default());
     let is = |byte| chunk.simd_eq(u8x16::splat(byte));
     (is(b'"') | is(b'\\') | chunk.simd_eq(chunk.min(u8x16::splat(0x1f)))).to_bitmask()

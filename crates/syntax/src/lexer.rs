@@ -267,7 +267,7 @@ pub(crate) fn lex(text: &str) -> (Vec<Token>, Vec<SyntaxError>) {
         );
     }
     let mut scanner = Scanner::new(text);
-    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 4 + 4);
+    let mut tokens: Vec<Token> = Vec::with_capacity(text.len() / 2 + 4);
     let mut nothing = Token { kind: End, span: Span::default() };
     for mut token in &mut scanner {
         let last = tokens.last_mut().unwrap_or(&mut nothing);

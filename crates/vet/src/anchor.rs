@@ -25,6 +25,8 @@ pub struct Anchor {
     /// The warnings that every document draws, in order, and where each points.
     pub standing: Vec<Finding>,
     standing_sites: Vec<Site>,
+    /// Under `by`: the place of the key that names this anchor, if the name is valid there.
+    pub naming_place: Option<u64>,
 }
 
 /// All that a check depends on, other than the data.
@@ -76,7 +78,9 @@ impl Anchor {
         });
         odd.found.dedup_by_key(|(site, _)| *site);
         let (standing_sites, standing) = odd.found.into_iter().unzip();
-        Anchor { name: path.to_string(), path, compiled, standing, standing_sites }
+        let named = options.by.as_ref().zip(path.steps().last()).zip(compiled.as_ref().ok());
+        let naming_place = named.and_then(|((key, name), (_, program))| program.place_of(key, &name.text()));
+        Anchor { name: path.to_string(), path, compiled, standing, standing_sites, naming_place }
     }
 
     /// A mistake in a rule that reads the data, which makes every answer `error`.
@@ -119,7 +123,7 @@ impl Anchor {
                 let found = Skimmed { end: item.span().end, is_spaced: true, is_unusual: true };
                 (self.accepts(item, inputs, work) && work.fills.len() == 0).then_some(found)
             }
-            Purpose::Dispatch(_) | Purpose::Record => None,
+            Purpose::Dispatch(_) | Purpose::Record(_) => None,
         }
     }
 

@@ -6,7 +6,7 @@ use aontu_data::{DataError, DataErrorKind, Format, Item, Tape, position};
 use aontu_eval::{Code, Field, Model, Path, Shape, Step, Value};
 
 use crate::anchor::{Anchor, Request};
-use crate::compiled::{Purpose, Skimmed, leading};
+use crate::compiled::{Lead, Purpose, Skimmed, leading};
 use crate::judge::{data_site, unknown_name};
 use crate::report::excerpt;
 use crate::shared::{Crumb, Document, Keys, Workspace};
@@ -251,9 +251,11 @@ impl Checker {
     /// The length of the first line with its end, if one pass shows that it is valid and draws no warning.
     #[inline(always)]
     pub(crate) fn skim_record(&self, lines: &str, scratch: &mut Scratch) -> Option<usize> {
-        let index = if self.options.by.is_some() { *leading(&self.by, &self.names, lines, 0)?.0 } else { 0 };
+        let (&index, end) =
+            if self.options.by.is_some() { leading(&self.by, &self.names, lines, 0)? } else { (&0, 0) };
         let anchor = Some(self.anchor_at(index)).filter(|anchor| anchor.standing.is_empty())?;
-        let end = anchor.skim(lines, Purpose::Record, || Inputs::NONE, scratch)?.end;
+        let lead = anchor.naming_place.map(|place| Lead { place, end });
+        let end = anchor.skim(lines, Purpose::Record(lead), || Inputs::NONE, scratch)?.end;
         debug_assert!(self.check(&lines.as_bytes()[..end], scratch).is_valid(), "{}", &lines[..end]);
         match lines.as_bytes().get(end..)? {
             [b'\n', ..] => Some(end.wrapping_add(1)),

@@ -3,18 +3,21 @@
 
 use std::ops::Range;
 
-use crate::text::{plain_run_end, stops};
+use wide::u8x16;
+
+use crate::text::plain_run_end;
 
 /// A decimal of this many digits comes back from a binary64 as it went in.
 pub const SAFE_DIGITS: usize = 15;
 
-const MASKS: [u128; 17] = {
-    let (mut masks, mut len) = ([0; 17], 1);
-    while len <= 16 {
-        masks[len] = u128::MAX >> (128 - 8 * len);
+/// For each length, the bytes beyond it.
+const PADDING: [u128; 17] = {
+    let (mut padding, mut len) = ([0; 17], 0);
+    while len < 16 {
+        padding[len] = u128::MAX << (8 * len);
         len += 1;
     }
-    masks
+    padding
 };
 
 /// Text that is read by offsets.
@@ -48,26 +51,28 @@ impl Plain<'_> {
         (self.byte(end) == b'"').then_some(start..end)
     }
 
-    /// Up to 16 bytes of a string with no escapes, as a little-endian number. Such a string holds no zero byte,
-    /// so the number stands for it alone. `None` also in a tiny text.
+    /// Up to 16 bytes as a little-endian number, filled up with a byte that UTF-8 never has. `None` also in a tiny text.
     #[inline(always)]
     pub fn word(self, Range { start, end }: Range<usize>) -> Option<u128> {
-        let (mask, bytes) = (MASKS.get(end.wrapping_sub(start))?, self.0.as_bytes());
+        let (padding, bytes) = (PADDING.get(end.wrapping_sub(start))?, self.0.as_bytes());
         let word = match bytes.get(start..start.wrapping_add(16)) {
             Some(word) => u128::from_le_bytes(*word.first_chunk()?),
             None => u128::from_le_bytes(*bytes.last_chunk()?)
                 .wrapping_shr((start.wrapping_add(16).wrapping_sub(bytes.len()) as u32).wrapping_mul(8)),
         };
-        Some(word & mask)
+        Some(word | padding)
     }
 
-    /// The `word` of a short string and the offset after its closing quote, with one check of bounds.
+    /// The `word` of what stands between a quote and the next, the offset after that one, and the byte there. It is
+    /// a string only if it has no backslash and no control character.
     #[inline(always)]
-    pub fn short_string(self, at: usize) -> Option<(u128, usize)> {
-        let [b'"', window @ ..] = self.0.as_bytes().get(at..)?.first_chunk::<18>()? else { return None };
-        let len = (stops(window) | 1 << 16).trailing_zeros() as usize;
-        let word = u128::from_le_bytes(*window.first_chunk()?) & MASKS[len];
-        (window[len] == b'"').then_some((word, at.wrapping_add(len).wrapping_add(2)))
+    pub fn between_quotes(self, at: usize) -> Option<(u128, usize, u8)> {
+        let [b'"', window @ ..] = self.0.as_bytes().get(at..)?.first_chunk::<19>()? else { return None };
+        let first = *window.first_chunk()?;
+        let quotes = u8x16::from_array(first).simd_eq(u8x16::splat(b'"')).to_bitmask();
+        let len = (quotes | 1 << 16).trailing_zeros() as usize;
+        let word = u128::from_le_bytes(first) | PADDING[len];
+        (window[len] == b'"').then_some((word, at.wrapping_add(len).wrapping_add(2), window[len + 1]))
     }
 
     #[inline(always)]

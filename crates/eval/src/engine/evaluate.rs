@@ -251,37 +251,35 @@ impl Engine<'_> {
             }
             (first, atoms) => (Kind::Top, first.site, atoms),
         };
-        // The operands are then evaluated again, which must not happen at each of many levels.
+        let limits = self.written_limits(atoms, scope, at)?;
+        self.store.work += 2 * operands.len() as u64;
+        limits
+            .can_hold(kind)
+            .then(|| Term { limits: Some(Arc::new(limits)), ..Term::new(Base::Kind(kind), site) })
+    }
+
+    /// All of these together, if they are limits whose arguments are written out, and none is a mistake.
+    pub(super) fn written_limits(&mut self, atoms: &[ExprId], scope: Scope, at: VertexId) -> Option<Limits> {
+        let program = self.program;
+        // After a `None` they are evaluated again, which must not happen at each of many levels.
         let is_scalar = |id: &ExprId| matches!(program.expr(*id).kind, ExprKind::Scalar(_));
         let is_flat = |id: &ExprId| {
             program.call(*id).is_some_and(|(function, all)| function.is_limit() && all.iter().all(is_scalar))
         };
         let is_written = |id: &ExprId| match program.call(*id) {
-            Some((Function::Length, [count])) if let ExprKind::Meet(run) = program.expr(*count).kind => {
-                program.operands(run).iter().all(is_flat)
+            Some((Function::Length, [count])) => {
+                is_scalar(count) || program.flat_operands(count).iter().all(is_flat)
             }
-            Some((Function::Length, [count])) => is_flat(count) || is_scalar(count),
             _ => is_flat(id),
         };
-        if atoms.len() > 8 || !atoms.iter().all(is_written) {
-            return None;
-        }
-        let mut limits = Limits::default();
-        for (index, id) in atoms.iter().enumerate() {
+        let (first, rest) =
+            atoms.split_first().filter(|_| atoms.len() <= 8 && atoms.iter().all(is_written))?;
+        let mut atom = |id: &ExprId| {
             let (function, arguments) = program.call(*id)?;
-            let atom =
-                functions::atom(function, &mut self.arguments(arguments, program.site(*id), scope, at))
-                    .ok()?;
-            if index == 0 {
-                limits = atom;
-            } else if !limits.tighten(&atom) {
-                return None;
-            }
-        }
-        self.store.work += 2 * operands.len() as u64;
-        limits
-            .can_hold(kind)
-            .then(|| Term { limits: Some(Arc::new(limits)), ..Term::new(Base::Kind(kind), site) })
+            functions::atom(function, &mut self.arguments(arguments, program.site(*id), scope, at)).ok()
+        };
+        let mut limits = atom(first)?;
+        rest.iter().all(|id| atom(id).is_some_and(|atom| limits.tighten(&atom))).then_some(limits)
     }
 
     /// A call with a free `_` takes what it is met with as that operand, and replaces it.

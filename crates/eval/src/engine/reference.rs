@@ -13,7 +13,7 @@ use super::term::{Base, Body, CopyOf, Deferred, Part, Taint, Term};
 use super::{Conjunct, Engine, Flags, Flow, Halt, Role, Scope, Source, VertexId};
 use crate::error::did_you_mean;
 use crate::program::{ExprId, ExprKind, Origin};
-use crate::{Code, Error, Marks, Path, Scalar, Site, Step};
+use crate::{Code, Error, Marks, Path, Scalar, Shape, Site, Step};
 
 /// Why a path leads nowhere.
 pub(super) enum Miss {
@@ -413,7 +413,18 @@ impl<'p> Engine<'p> {
     pub fn dangling_references(&mut self) -> Vec<Arc<Error>> {
         let (program, root) = (self.program, self.store.root);
         let mut errors = Vec::new();
-        for (expr, _) in program.absolute_references.iter().filter(|(_, forgiven)| !forgiven) {
+        let frozen = self.freeze(root);
+        // The values are at hand, where most of the vertices would have to be bound again.
+        let is_a_field = |expr: ExprId| {
+            let ExprKind::Reference(_, steps) = &program.expr(expr).kind else { return false };
+            let field = steps.iter().try_fold(&frozen, |value, step| {
+                value.child(step).filter(|_| matches!(value.shape, Shape::Map(_)))
+            });
+            field.is_some()
+        };
+        for (expr, _) in
+            program.absolute_references.iter().filter(|(expr, forgiven)| !forgiven && !is_a_field(*expr))
+        {
             if let Err(miss @ Miss::NoMember(..)) = self.locate(*expr, Scope::ROOT, root, false)
                 && let Halt::Error(error) = self.explain(miss, *expr, Scope::ROOT, root)
             {

@@ -124,7 +124,7 @@ impl<'l> Lowerer<'l> {
                 let first = self.pending_entries.len();
                 for name in names {
                     let value = self.alias_use(&name.text, scope.site(name.span), scope);
-                    self.push_field(name, false, value, scope);
+                    self.push_field(name, value, scope);
                 }
                 self.literal(Kind::Map, first, &[], site)
             }
@@ -373,10 +373,10 @@ impl<'l> Lowerer<'l> {
         value
     }
 
-    fn push_field(&mut self, key: &Name<'_>, optional: bool, value: ExprId, scope: &FileScope) {
+    fn push_field(&mut self, key: &Name<'_>, value: ExprId, scope: &FileScope) {
         self.pending_entries.push(Entry {
             step: Step::from(&*key.text),
-            optional,
+            optional: false,
             site: scope.site(key.span),
             value,
         });
@@ -403,14 +403,19 @@ impl<'l> Lowerer<'l> {
                         );
                     }
                     let value = self.expr(value, scope);
-                    self.path.pop();
-                    self.push_field(key, *optional, value, scope);
+                    let (optional, site) = (*optional, scope.site(key.span));
+                    self.pending_entries.extend(self.path.pop().map(|step| Entry {
+                        step,
+                        optional,
+                        site,
+                        value,
+                    }));
                 }
                 ast::Entry::AliasField { name, value } => {
                     self.path.push(Step::from(&*name.text));
                     let value = self.declare(name, value, scope);
                     self.path.pop();
-                    self.push_field(name, false, value, scope);
+                    self.push_field(name, value, scope);
                 }
                 ast::Entry::Template(value) => templates.push(self.expr(value, scope)),
                 ast::Entry::Declare { name, value } if top_level => {

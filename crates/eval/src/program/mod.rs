@@ -230,6 +230,14 @@ impl Program {
         found
     }
 
+    /// The operands of one `&`; any other expression is its own one operand.
+    pub fn flat_operands<'p>(&'p self, id: &'p ExprId) -> &'p [ExprId] {
+        match self.expr(*id).kind {
+            ExprKind::Meet(run) => self.operands(run),
+            _ => std::slice::from_ref(id),
+        }
+    }
+
     pub fn call(&self, id: ExprId) -> Option<(Function, &[ExprId])> {
         match self.expr(id).kind {
             ExprKind::Call(function, run) => Some((function, self.operands(run))),

@@ -5,6 +5,7 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use aontu_eval::{Code, Error, Field, Kind, Map, Path, Rule, Scalar, Shape, Step, Text, Value, deeper};
 
@@ -66,6 +67,7 @@ impl<'r> DeadRules<'r> {
                     deeper(depth, || self.compare(&arm.value, subject, path, depth + 1));
                 }
             }
+            (Shape::Map(theirs), Shape::Map(declared)) if Arc::ptr_eq(&theirs.fields, &declared.fields) => {}
             (Shape::Map(theirs), Shape::Map(declared)) => {
                 for field in theirs.fields.iter().filter(|field| !field.value.marks.any()) {
                     match declared.field(&field.key) {

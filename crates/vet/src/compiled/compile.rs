@@ -133,10 +133,12 @@ impl Compiler {
             let node = self.id(&field.value, false);
             (&field.key, FieldNode { node, place: bit(place), is_expected: place < expected.len() })
         });
+        let ignores_the_rest = others.is_empty() && !sealed && map.closed.is_none() && map.template.is_none();
         let node = if is_framed { Node::FramedMap } else { Node::Map };
         node(Box::new(MapNode {
             fields: fields.collect(),
             others: self.others(sealed || map.closed.is_some(), map.template.as_ref()),
+            enough: if ignores_the_rest { expected.len() } else { usize::MAX },
             expected_places: (0..expected.len()).fold(0, |all, place| all | bit(place)),
             expected: expected.iter().map(|&field| Expected { field, absence: Default::default() }).collect(),
             value: value.clone(),

@@ -12,7 +12,7 @@ use std::sync::{Arc, OnceLock};
 
 use aontu_eval::{FrameRead, Kind, Limits, Value};
 
-pub use skim::{Purpose, Skimmed, leading};
+pub use skim::{Lead, Purpose, Skimmed, leading};
 
 use crate::shared::{Fit, Keys, Literals, Setting, Supplied, Tag};
 
@@ -84,6 +84,8 @@ struct MapNode {
     expected: Vec<Expected>,
     /// The `place` of each of those.
     expected_places: u64,
+    /// Once this many of them are seen, no other member matters, as in most conditions.
+    enough: usize,
     value: Arc<Value>,
 }
 

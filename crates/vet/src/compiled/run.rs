@@ -106,7 +106,10 @@ impl Run<'_> {
             Node::Kind(kind) => require(is_of_kind(*kind, item)),
             Node::Text { length, form } => {
                 let bytes = item.as_bytes().ok_or(Stop::Unfit)?.len();
-                require(is_text_within(length, form.as_deref(), bytes, || item.as_str()))
+                require(
+                    (form.is_none() && surely_fits(length, bytes))
+                        || item.as_str().is_some_and(|text| is_text_within(length, form.as_deref(), text)),
+                )
             }
             Node::Number { whole, kind, limits } => require(match item.as_plain_integer() {
                 Some(number) => whole.contains(&number),
@@ -247,6 +250,9 @@ impl Run<'_> {
                 (None, Others::Refused) => return Err(Stop::Unfit),
             };
             self.member(node, &member, frame, || key.as_str().map(Crumb::Key))?;
+            if count == map.enough {
+                break;
+            }
         }
         if count == map.expected.len() { Ok(()) } else { self.absent_fields(map, sent, item, frame) }
     }
@@ -472,30 +478,19 @@ fn is_number_within(kind: aontu_eval::Kind, limits: Option<&Limits>, item: &Item
         && matches!(&datum, Datum::Number(number) if limits.check_number(number, Leaf::Data).is_ok())
 }
 
+/// A character takes one to four bytes, which settles most lengths without counting.
 #[inline(always)]
-pub(super) fn is_text_within<'t>(
-    length: &RangeInclusive<usize>,
-    form: Option<&Limits>,
-    bytes: usize,
-    text: impl FnOnce() -> Option<&'t str>,
-) -> bool {
-    // A character takes one to four bytes, which settles most lengths without counting.
-    let surely_fits = bytes <= *length.end() && bytes.div_ceil(4) >= *length.start();
-    (surely_fits && form.is_none())
-        || text().is_some_and(|text| {
-            (surely_fits || has_length(length, text)) && form.is_none_or(|limits| meets_form(limits, text))
-        })
+pub(super) fn surely_fits(length: &RangeInclusive<usize>, bytes: usize) -> bool {
+    bytes <= *length.end() && bytes.wrapping_add(3) / 4 >= *length.start()
 }
 
 #[inline(never)]
-fn has_length(length: &RangeInclusive<usize>, text: &str) -> bool {
-    length.contains(&text.chars().count())
-}
-
-#[inline(never)]
-fn meets_form(limits: &Limits, text: &str) -> bool {
-    limits.patterns.iter().all(|(pattern, _)| pattern.is_match(text))
-        && limits.formats.iter().all(|(format, _)| format.admits(text))
+pub(super) fn is_text_within(length: &RangeInclusive<usize>, form: Option<&Limits>, text: &str) -> bool {
+    let has_form = |limits: &Limits| {
+        limits.patterns.iter().all(|(pattern, _)| pattern.is_match(text))
+            && limits.formats.iter().all(|(format, _)| format.admits(text))
+    };
+    (surely_fits(length, text.len()) || length.contains(&text.chars().count())) && form.is_none_or(has_form)
 }
 
 /// Whether the atoms see nothing of what is filled inside the items.

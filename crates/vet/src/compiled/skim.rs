@@ -4,12 +4,12 @@
 //! each field finds a repeated key. Any value that is unusual, in its spelling or in its schema, is read into tokens
 //! by itself and given to `run`. So in `{"n":1e2,"tags":["a"]}` only `1e2` becomes a token.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use aontu_data::{Kind, MAX_BYTES, Plain, Tape};
 use aontu_eval::Limits;
 
-use super::run::{SHALLOW, is_text_within};
+use super::run::{SHALLOW, is_text_within, surely_fits};
 use super::{AtomsNode, ChoiceNode, ListNode, MapNode, Node, NodeId, Others, Program};
 use crate::shared::{Fit, Keys, Scope, Workspace};
 
@@ -22,9 +22,17 @@ const FEW: usize = 16;
 #[derive(Clone, Copy)]
 pub enum Purpose<'p> {
     /// For the verdict on a record, which ends with its line.
-    Record,
+    Record(Option<Lead>),
     /// For the fills too, which `Fills::spliced` then adds. These members, as keys and JSON, count as sent last.
     Dispatch(&'p [(&'p str, &'p str)]),
+}
+
+/// The first member of a record, which has been read already and is valid.
+#[derive(Clone, Copy)]
+pub struct Lead {
+    /// From `Program::place_of`.
+    pub place: u64,
+    pub end: usize,
 }
 
 /// A valid value at the start of a text.
@@ -77,21 +85,34 @@ impl Program {
             limit: None,
         };
         let end = match (self.nodes.first()?, purpose) {
+            (Node::Map(map), Purpose::Record(Some(lead))) if text.byte(lead.end) == b',' => {
+                let at = skim.past_space(text, after(lead.end));
+                skim.members(0, map, 0, 1, (at, lead.place))?
+            }
             (Node::Map(map), _) => skim.map(0, map, 0, 1)?,
-            (_, Purpose::Record | Purpose::Dispatch([])) => skim.descend(0, 0, 0)?,
+            (_, Purpose::Record(_) | Purpose::Dispatch([])) => skim.descend(0, 0, 0)?,
             (_, Purpose::Dispatch(_)) => return None,
         };
         Some(Skimmed { end, ..skim.found })
     }
+
+    /// The place of a key of the root, if this string is all that it takes.
+    pub fn place_of(&self, key: &str, value: &str) -> Option<u64> {
+        let Node::Map(map) = self.nodes.first()? else { return None };
+        let field = map.fields.find_text(key).filter(|_| map.expected.len() < 64)?;
+        let Node::Literals(literals) = self.nodes.get(field.node)? else { return None };
+        literals.texts.find_text(value).and(Some(field.place))
+    }
 }
 
-/// What the table has for the string at `at`, and the offset after that string.
+/// What the table has for the string at `at`, the offset after that string, and the byte there.
 #[inline(always)]
-fn look_up<'k, T>(table: &'k Keys<T>, text: Plain<'_>, at: usize) -> Option<(&'k T, usize)> {
-    match text.short_string(at) {
-        Some((word, end)) => Some((table.find_word(word)?, end)),
-        None => look_up_slowly(table, text, at),
-    }
+fn look_up<'k, T>(table: &'k Keys<T>, text: Plain<'_>, at: usize) -> Option<(&'k T, usize, u8)> {
+    let Some((word, end, next)) = text.between_quotes(at) else {
+        let (found, end) = look_up_slowly(table, text, at)?;
+        return Some((found, end, text.byte(end)));
+    };
+    Some((table.find_word(word)?, end, next))
 }
 
 #[inline(never)]
@@ -108,10 +129,34 @@ fn look_up_slowly<'k, T>(table: &'k Keys<T>, text: Plain<'_>, at: usize) -> Opti
 /// Whoever reads the map must still refuse the key a second time.
 #[inline(always)]
 pub fn leading<'k, T>(key: &Keys<()>, table: &'k Keys<T>, text: &str, at: usize) -> Option<(&'k T, usize)> {
-    let text = Plain(text);
-    let (_, colon) = look_up(key, text, after(at))?;
-    let value = after(colon).wrapping_add((text.byte(after(colon)) == b' ').into());
-    look_up(table, text, value).filter(|_| text.byte(at) == b'{' && text.byte(colon) == b':')
+    let text = Some(Plain(text)).filter(|text| text.byte(at) == b'{')?;
+    let (_, colon, b':') = look_up(key, text, after(at))? else { return None };
+    let mut value = after(colon);
+    if text.byte(value) == b' ' {
+        std::hint::cold_path();
+        value = after(value);
+    }
+    look_up(table, text, value).map(|(found, end, _)| (found, end))
+}
+
+#[inline(always)]
+fn string(
+    text: Plain<'_>,
+    length: &RangeInclusive<usize>,
+    form: Option<&Limits>,
+    at: usize,
+) -> Option<usize> {
+    let Range { start, end } = text.string(at)?;
+    let is_plainly_within = form.is_none() && surely_fits(length, end.wrapping_sub(start));
+    (is_plainly_within || is_text_within(length, form, text.0.get(start..end)?)).then_some(after(end))
+}
+
+/// The limits are bounds, so what lies between two whole numbers that pass them passes too.
+#[inline(always)]
+fn number(text: Plain<'_>, whole: &RangeInclusive<i64>, kind: aontu_eval::Kind, at: usize) -> Option<usize> {
+    let number = text.number(at)?;
+    let is_of_kind = number.floor == number.ceiling || kind == aontu_eval::Kind::Number;
+    (is_of_kind && number.floor >= *whole.start() && number.ceiling <= *whole.end()).then_some(number.end)
 }
 
 #[inline(always)]
@@ -123,12 +168,12 @@ fn after(at: usize) -> usize {
 impl<'s> Skim<'s> {
     /// `depth` is no less than the number of lists and maps around it.
     #[inline(always)]
-    fn value(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
+    fn value(&mut self, text: Plain<'_>, id: NodeId, at: usize, depth: usize) -> Option<usize> {
         let end = match self.nodes.get(id)? {
-            Node::Text { length, form } => self.string(length, form.as_deref(), at),
-            Node::Number { whole, kind, .. } => self.number(whole, *kind, at),
-            Node::Boolean => self.text.boolean(at),
-            Node::Literals(literals) => look_up(&literals.texts, self.text, at).map(|(_, end)| end),
+            Node::Text { length, form } => string(text, length, form.as_deref(), at),
+            Node::Number { whole, kind, .. } => number(text, whole, *kind, at),
+            Node::Boolean => text.boolean(at),
+            Node::Literals(literals) => look_up(&literals.texts, text, at).map(|(_, end, _)| end),
             Node::Map(map) => return self.map(id, map, at, after(depth)),
             Node::List(list) => return self.list(id, list, &(0..=usize::MAX), false, at, after(depth)),
             Node::Atoms(atoms) => return self.atoms(id, atoms, at, depth),
@@ -143,28 +188,13 @@ impl<'s> Skim<'s> {
     /// `value`, out of line.
     #[inline(never)]
     fn descend(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
-        if depth < SHALLOW { self.value(id, at, depth) } else { None }
-    }
-
-    #[inline(always)]
-    fn string(&self, length: &RangeInclusive<usize>, form: Option<&Limits>, at: usize) -> Option<usize> {
-        let string = self.text.string(at)?;
-        let (bytes, end) = (string.end.wrapping_sub(string.start), after(string.end));
-        is_text_within(length, form, bytes, || self.text.0.get(string)).then_some(end)
-    }
-
-    /// The limits are bounds, so what lies between two whole numbers that pass them passes too.
-    #[inline(always)]
-    fn number(&self, whole: &RangeInclusive<i64>, kind: aontu_eval::Kind, at: usize) -> Option<usize> {
-        let number = self.text.number(at)?;
-        let is_of_kind = number.floor == number.ceiling || kind == aontu_eval::Kind::Number;
-        (is_of_kind && number.floor >= *whole.start() && number.ceiling <= *whole.end()).then_some(number.end)
+        if depth < SHALLOW { self.value(self.text, id, at, depth) } else { None }
     }
 
     /// Past one space, as Python writes after a colon and a comma.
     #[inline(always)]
-    fn past_space(&mut self, at: usize) -> usize {
-        if self.text.byte(at) != b' ' {
+    fn past_space(&mut self, text: Plain<'_>, at: usize) -> usize {
+        if text.byte(at) != b' ' {
             return at;
         }
         std::hint::cold_path();
@@ -172,34 +202,45 @@ impl<'s> Skim<'s> {
         after(at)
     }
 
-    #[inline(never)]
+    #[inline(always)]
     fn map(&mut self, id: NodeId, map: &MapNode, start: usize, depth: usize) -> Option<usize> {
-        let text = self.text;
-        if text.byte(start) != b'{' || depth >= SHALLOW {
+        if self.text.byte(start) != b'{' || depth >= SHALLOW {
             return None;
         }
         // The last place is shared, so it cannot say which field is absent.
         if map.expected.len() > 63 {
             return self.again_by_tokens(id, start, depth);
         }
-        let (mut at, mut seen) = (self.past_space(after(start)), 0);
-        if text.byte(at) != b'}' {
-            loop {
-                let field = look_up(&map.fields, text, at);
-                let Some((field, colon)) =
-                    field.filter(|(field, colon)| seen & field.place == 0 && text.byte(*colon) == b':')
-                else {
-                    return self.again_by_tokens(id, start, depth);
-                };
-                seen |= field.place;
-                at = self.past_space(after(colon));
-                at = self.value(field.node, at, depth)?;
-                if text.byte(at) != b',' {
+        self.members(id, map, start, depth, (after(start), 0))
+    }
+
+    /// Goes on from an offset inside a map, with the places that have been seen before it.
+    #[inline(never)]
+    fn members(
+        &mut self,
+        id: NodeId,
+        map: &MapNode,
+        start: usize,
+        depth: usize,
+        (mut at, mut seen): (usize, u64),
+    ) -> Option<usize> {
+        let text = self.text;
+        loop {
+            let Some((field, colon, b':')) =
+                look_up(&map.fields, text, at).filter(|(field, ..)| seen & field.place == 0)
+            else {
+                if seen == 0 && text.byte(at) == b'}' {
                     break;
                 }
-                at = self.past_space(after(at));
+                return self.again_by_tokens(id, start, depth);
+            };
+            seen |= field.place;
+            at = self.past_space(text, after(colon));
+            at = self.value(text, field.node, at, depth)?;
+            if text.byte(at) != b',' {
+                break;
             }
-            at = self.past_space(at);
+            at = self.past_space(text, after(at));
         }
         if let (1, Purpose::Dispatch(given @ [_, ..])) = (depth, self.purpose) {
             seen = self.add_given(map, given, seen, at)?;
@@ -282,7 +323,7 @@ impl<'s> Skim<'s> {
         let (Others::Template(item), []) = (list.others, list.items.as_slice()) else {
             return self.again_by_tokens(id, start, depth);
         };
-        let (mut at, mut count, mut words) = (self.past_space(after(start)), 0, [0; FEW]);
+        let (mut at, mut count, mut words) = (after(start), 0, [0; FEW]);
         if text.byte(at) != b']' {
             loop {
                 if is_unique {
@@ -293,13 +334,12 @@ impl<'s> Skim<'s> {
                         _ => return self.again_by_tokens(id, start, depth),
                     }
                 }
-                (at, count) = (self.value(item, at, depth)?, after(count));
+                (at, count) = (self.value(text, item, at, depth)?, after(count));
                 if text.byte(at) != b',' {
                     break;
                 }
-                at = self.past_space(after(at));
+                at = self.past_space(text, after(at));
             }
-            at = self.past_space(at);
         }
         if text.byte(at) == b']' {
             length.contains(&count).then_some(after(at))
@@ -310,21 +350,22 @@ impl<'s> Skim<'s> {
 
     #[inline(never)]
     fn choice(&mut self, id: NodeId, choice: &ChoiceNode, at: usize, depth: usize) -> Option<usize> {
+        let text = self.text;
         let only = |candidates: &[NodeId]| if let [only] = candidates { Some(*only) } else { None };
-        let alternative = match (self.text.byte(at), &choice.tag) {
-            (b'{', Some((tag, nodes))) => leading(&tag.keys, &tag.alternatives.texts, self.text.0, at)
+        let alternative = match (text.byte(at), &choice.tag) {
+            (b'{', Some((tag, nodes))) => leading(&tag.keys, &tag.alternatives.texts, text.0, at)
                 .and_then(|(index, _)| nodes.get(*index).copied()),
             (b'{', None) => only(&choice.maps),
             (b'[', _) => only(&choice.lists),
             // Only the first may be tried, as another must not overtake one that warns.
             _ => {
                 let end = match choice.scalars.first().and_then(|first| self.nodes.get(*first)) {
-                    Some(Node::Text { length, form }) => self.string(length, form.as_deref(), at),
-                    Some(Node::Number { whole, kind, .. }) => self.number(whole, *kind, at),
-                    Some(Node::Boolean) => self.text.boolean(at),
+                    Some(Node::Text { length, form }) => string(text, length, form.as_deref(), at),
+                    Some(Node::Number { whole, kind, .. }) => number(text, whole, *kind, at),
+                    Some(Node::Boolean) => text.boolean(at),
                     _ => None,
                 };
-                let end = end.or_else(|| look_up(&choice.literals.texts, self.text, at).map(|(_, end)| end));
+                let end = end.or_else(|| look_up(&choice.literals.texts, text, at).map(|(_, end, _)| end));
                 return end.or_else(|| self.by_tokens(id, at, depth));
             }
         };
@@ -349,7 +390,7 @@ impl<'s> Skim<'s> {
     fn by_tokens(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
         let (text, work) = (self.text.0, &mut *self.work);
         let limit = *self.limit.get_or_insert_with(|| match self.purpose {
-            Purpose::Record => memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len()),
+            Purpose::Record(_) => memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len()),
             Purpose::Dispatch(_) => text.len(),
         });
         let part = self.tape.read_part(text.get(at..limit)?, depth)?;

@@ -22,11 +22,11 @@ pub struct Literals {
     others: Vec<(Datum<'static>, usize)>,
 }
 
-/// What `Item::as_word` gives for a string, where it may give anything.
+/// What `Item::as_word` gives for a string, where it may give anything: one that needs an escape has no word.
 fn word(text: &str) -> Option<u128> {
-    let mut bytes = [0; 16];
+    let mut bytes = [u8::MAX; 16];
     bytes.get_mut(..text.len())?.copy_from_slice(text.as_bytes());
-    (!text.contains('\0')).then_some(u128::from_le_bytes(bytes))
+    text.bytes().all(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).then_some(u128::from_le_bytes(bytes))
 }
 
 #[inline(always)]

@@ -77,14 +77,14 @@ fn it_does_so_at_the_edges_of_every_bound() {
         "float",
         "boolean",
         "string & length(min(2) & max(3))",
-        "ab | abababababababababab",
+        r#"ab | abababababababababab | "\\n" | "a\\""#,
         "null | string & re('^a')",
         "[&: string] & unique() & length(max(2))",
         "*1 | integer & min(2)",
         "close({kind: a, n: *1 | integer}) | close({kind: b, n: string})",
     ];
     const VALUES: &str = r#"0 -0 1 2 3 -1 -2 0.0 -0.0 0.5 1.5 1.75 2.0 2.01 -0.1 -0.25 -0.5 -1.0 -1.5 -1.75 1. .5 01 -01 1e0 1E9
-        999999999999999 18446744073709551617 true false fals truee ftrue null "" "a" "é" "ab" "éé" "éééé" "abcd" "\u0061b"
+        999999999999999 18446744073709551617 true false fals truee ftrue null "" "a" "é" "ab" "éé" "éééé" "abcd" "\n" "\\n" "a\" "\u0061b"
         "abababababababababab" "abababababababab" [] ["a"] ["a","a"] ["a","\u0061"] ["a","b"] ["a","b","c"] ["a",] [,] {"kind":"a"}
         {"kind":"b"} {"n":"s","kind":"b"} {"kind":"a","kind":"b","n":"s"} {"kind":"b","n":"s","n":"s"} {"kind":"a",}"#;
     let mut usual = 0;
@@ -117,11 +117,14 @@ fn no_field_of_a_wide_map_stands_in_for_another() {
 
 #[test]
 fn a_record_ends_with_its_line_and_names_its_tool_once() {
-    let checker = checker_with("a: {tool: string, v?: top}, b: {tool: string, v: integer}", by_tool());
+    let checker = checker_with("a: {tool: a, v?: top}, b: {tool: string, v: integer}", by_tool());
     for (text, verdict) in [
         ("{\"tool\":\"a\",\"v\":[1]}\r\n", Verdict::Valid),
         ("{\"tool\":\"a\",\"v\":[\n1]}\n", Verdict::Invalid),
         ("{\"tool\":\"a\"} 1\n", Verdict::Invalid),
+        ("{\"tool\":\"a\",}\n", Verdict::Invalid),
+        ("{\"tool\":\"a\",\"v\0\":1}\n", Verdict::Invalid),
+        ("{\"tool\":\"a\",\"tool\":\"a\"}\n", Verdict::Invalid),
         ("{\"tool\":\"a\",\"tool\":\"b\"}\n", Verdict::Invalid),
         ("{\"v\":{\"tool\":\"a\"},\"tool\":\"b\"}\n", Verdict::Invalid),
     ] {

@@ -53,6 +53,11 @@ impl Arguments for CallArguments<'_, '_> {
     fn counts(&mut self, index: usize) -> Flow<Arc<Limits>> {
         let expr = *self.exprs.get(index).ok_or(Halt::Stuck)?;
         let (site, at) = (self.engine.program.site(expr), self.at);
+        let written = self.engine.written_limits(self.engine.program.flat_operands(&expr), self.scope, at);
+        let count = written.and_then(|limits| functions::count([&limits], site));
+        if let Some(count) = count.filter(|count| count.can_hold(Kind::Integer)) {
+            return Ok(Arc::new(count));
+        }
         let mut term = self.engine.evaluate(expr, self.scope, at);
         if term.has_choice() || term.waits() {
             let held = self.engine.hold(term, at);

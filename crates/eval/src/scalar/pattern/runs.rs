@@ -103,8 +103,13 @@ impl Run {
 
     #[inline(always)]
     fn table(&self) -> &[bool; 256] {
-        self.table
-            .get_or_init(|| Box::new(std::array::from_fn(|byte| byte < 128 && self.ascii >> byte & 1 == 1)))
+        self.table.get_or_init(|| {
+            let mut table = Box::new([false; 256]);
+            for (eight, bits) in table.as_chunks_mut::<8>().0.iter_mut().zip(self.ascii.to_le_bytes()) {
+                *eight = std::array::from_fn(|bit| bits >> bit & 1 == 1);
+            }
+            table
+        })
     }
 
     /// Goes on from `count` members, and gives the new count and what is left.
