@@ -58,11 +58,13 @@ def main(aontu: str) -> None:
         (["guard", *door], doors / "guard, refused"),
         (["hook", project / ".aontu/claude-code.aon", "--project", project], event),
     ]
-    members, lines = c_library(), dict[str, None]()
+    members, listed, paragraphs = c_library(), set[str](), list[str]()
     for arguments, stdin in runs:
-        names = sorted(functions_run(aontu, arguments, stdin))
-        lines.update(dict.fromkeys(pattern(name, members) for name in names if re.fullmatch(r"[A-Za-z_][\w$.]*", name)))
-    (ROOT / "crates/aontu/layout.txt").write_text("".join(f"{line}\n" for line in lines))
+        names = (name for name in functions_run(aontu, arguments, stdin) if re.fullmatch(r"[A-Za-z_][\w$.]*", name))
+        new = {pattern(name, members) for name in names} - listed
+        paragraphs.append("".join(f"{line}\n" for line in sorted(new)))
+        listed |= new
+    (ROOT / "crates/aontu/layout.txt").write_text("\n".join(paragraphs))
 
 
 if __name__ == "__main__":

@@ -84,11 +84,15 @@ fn main() -> io::Result<()> {
 fn layout() -> String {
     // A generic function has a copy in every crate that uses it.
     let elsewhere = format!("EXCLUDE_FILE(*{}*)", NOT_AT_START.join("* *"));
-    let section = |line: &str| match line.ends_with(".o") {
-        true => format!("*libc.a:{line}(.text*)\n"),
-        false => format!("{elsewhere} *(.text.{line}* .text.unlikely.{line}*)\n"),
-    };
-    let sections: String = include_str!("layout.txt").lines().map(section).collect();
+    let mut sections = String::new();
+    // One rule for each paragraph: with a rule for each name, linking takes minutes.
+    for paragraph in include_str!("layout.txt").split("\n\n") {
+        let (objects, functions): (Vec<_>, Vec<_>) = paragraph.lines().partition(|line| line.ends_with(".o"));
+        sections.extend(objects.iter().map(|object| format!("*libc.a:{object}(.text*)\n")));
+        let names: String =
+            functions.iter().map(|name| format!(" .text.{name}* .text.unlikely.{name}*")).collect();
+        sections += &format!("*({elsewhere}{names})\n");
+    }
     format!("SECTIONS {{ .text.start : {{\n{sections}}} }} INSERT BEFORE .text;\n")
 }
 

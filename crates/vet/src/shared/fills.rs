@@ -80,7 +80,7 @@ impl Fills {
     pub fn spliced(&self, text: &str) -> String {
         let (mut json, mut copied) = (String::with_capacity(text.len() + self.text.len() + self.len()), 0);
         for entry in &self.entries {
-            json.push_str(text[copied..entry.container as usize].trim_ascii_end());
+            json.push_str(&text[copied..entry.container as usize]);
             if !json.ends_with('{') {
                 json.push(',');
             }
