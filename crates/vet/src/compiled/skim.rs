@@ -4,10 +4,12 @@
 //! each field finds a repeated key. Any value that is unusual, in its spelling or in its schema, is read into tokens
 //! by itself and given to `run`. So in `{"n":1e2,"tags":["a"]}` only `1e2` becomes a token.
 
+use std::hash::BuildHasher;
 use std::ops::{Range, RangeInclusive};
 
 use aontu_data::{Kind, MAX_BYTES, Plain, Tape};
-use aontu_eval::Limits;
+use aontu_eval::{Limits, Shape};
+use foldhash::fast::FixedState;
 
 use super::run::{SHALLOW, is_text_within, surely_fits};
 use super::{AtomsNode, ChoiceNode, ListNode, MapNode, Node, NodeId, Others, Program};
@@ -54,7 +56,6 @@ struct Skim<'s> {
     work: &'s mut Workspace,
     found: Skimmed,
     steps: u64,
-    /// Where a part that becomes tokens must end, once that is known.
     limit: Option<usize>,
 }
 
@@ -226,17 +227,19 @@ impl<'s> Skim<'s> {
     ) -> Option<usize> {
         let text = self.text;
         loop {
-            let Some((field, colon, b':')) =
-                look_up(&map.fields, text, at).filter(|(field, ..)| seen & field.place == 0)
-            else {
-                if seen == 0 && text.byte(at) == b'}' {
-                    break;
+            (at, seen) = match look_up(&map.fields, text, at) {
+                Some((field, colon, b':')) if seen & field.place == 0 => {
+                    let value = self.past_space(text, after(colon));
+                    (self.value(text, field.node, value, depth)?, seen | field.place)
                 }
-                return self.again_by_tokens(id, start, depth);
+                None if seen == 0 && text.byte(at) == b'}' => break,
+                None if let Some((value, place)) =
+                    self.undeclared(map, at, depth).filter(|(_, place)| seen & place == 0) =>
+                {
+                    (self.other_value(map.others, value, depth)?, seen | place)
+                }
+                _ => return self.again_by_tokens(id, start, depth),
             };
-            seen |= field.place;
-            at = self.past_space(text, after(colon));
-            at = self.value(text, field.node, at, depth)?;
             if text.byte(at) != b',' {
                 break;
             }
@@ -250,6 +253,46 @@ impl<'s> Skim<'s> {
             return Some(after(at));
         }
         self.again_by_tokens(id, start, depth)
+    }
+
+    /// For a key that the map does not declare: where its value starts, and a place that no field has. Equal keys
+    /// have the same.
+    #[inline(never)]
+    fn undeclared(&mut self, map: &MapNode, at: usize, depth: usize) -> Option<(usize, u64)> {
+        let (text, Shape::Map(declared)) = (self.text, &map.value.shape) else { return None };
+        let key =
+            text.string(at).filter(|key| text.byte(after(key.end)) == b':' && !self.has_given(depth))?;
+        let free = 64usize.checked_sub(declared.fields.len())?;
+        let hash = FixedState::default().hash_one(text.0.get(key.clone())?) as usize;
+        self.found.is_unusual = true;
+        Some((self.past_space(text, key.end + 2), 1 << (63 - hash.checked_rem(free)?)))
+    }
+
+    #[inline(never)]
+    fn other_value(&mut self, others: Others, at: usize, depth: usize) -> Option<usize> {
+        match others {
+            Others::Refused => None,
+            Others::Template(node) => self.descend(node, at, depth),
+            Others::Admitted => {
+                let rest = self.text.0.get(at..self.limit())?;
+                self.found.is_spaced = true;
+                Some(at + self.tape.read_part(rest, depth)?.span().end)
+            }
+        }
+    }
+
+    /// Whether the map at this depth has members that are not in the text.
+    fn has_given(&self, depth: usize) -> bool {
+        matches!((depth, self.purpose), (1, Purpose::Dispatch([_, ..])))
+    }
+
+    /// Where a part that becomes tokens must end.
+    fn limit(&mut self) -> usize {
+        let text = self.text.0.as_bytes();
+        *self.limit.get_or_insert_with(|| match self.purpose {
+            Purpose::Record(_) => memchr::memchr(b'\n', text).unwrap_or(text.len()),
+            Purpose::Dispatch(_) => text.len(),
+        })
     }
 
     /// False if the judge has not yet ruled on some absence, or has ruled against it.
@@ -378,8 +421,7 @@ impl<'s> Skim<'s> {
     /// `by_tokens`, for a list or a map of which some has been read.
     #[cold]
     fn again_by_tokens(&mut self, id: NodeId, start: usize, depth: usize) -> Option<usize> {
-        if matches!((depth, self.purpose), (1, Purpose::Dispatch([_, ..]))) {
-            // The given members are not in the text.
+        if self.has_given(depth) {
             return None;
         }
         self.work.fills.truncate_at(start);
@@ -388,12 +430,8 @@ impl<'s> Skim<'s> {
 
     #[inline(never)]
     fn by_tokens(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
-        let (text, work) = (self.text.0, &mut *self.work);
-        let limit = *self.limit.get_or_insert_with(|| match self.purpose {
-            Purpose::Record(_) => memchr::memchr(b'\n', text.as_bytes()).unwrap_or(text.len()),
-            Purpose::Dispatch(_) => text.len(),
-        });
-        let part = self.tape.read_part(text.get(at..limit)?, depth)?;
+        let rest = self.text.0.get(at..self.limit())?;
+        let (part, work) = (self.tape.read_part(rest, depth)?, &mut *self.work);
         let (length, fills) = (part.span().end, work.fills.len());
         work.trials.reset(part, &self.program.setting);
         work.has_deferred = false;

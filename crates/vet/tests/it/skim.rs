@@ -69,7 +69,9 @@ fn one_pass_accepts_only_what_the_judge_does() {
 
 #[test]
 fn it_does_so_at_the_edges_of_every_bound() {
-    const SCHEMAS: [&str; 12] = [
+    const SCHEMAS: [&str; 14] = [
+        "{n?: integer}",
+        "{&: string}",
         "number & min(0) & max(2)",
         "number & above(-1) & below(1.5)",
         "number & min(-1.5) & max(-0.25)",
@@ -86,7 +88,7 @@ fn it_does_so_at_the_edges_of_every_bound() {
     const VALUES: &str = r#"0 -0 1 2 3 -1 -2 0.0 -0.0 0.5 1.5 1.75 2.0 2.01 -0.1 -0.25 -0.5 -1.0 -1.5 -1.75 1. .5 01 -01 1e0 1E9
         999999999999999 18446744073709551617 true false fals truee ftrue null "" "a" "é" "ab" "éé" "éééé" "abcd" "\n" "\\n" "a\" "\u0061b"
         "abababababababababab" "abababababababab" [] ["a"] ["a","a"] ["a","\u0061"] ["a","b"] ["a","b","c"] ["a",] [,] {"kind":"a"}
-        {"kind":"b"} {"n":"s","kind":"b"} {"kind":"a","kind":"b","n":"s"} {"kind":"b","n":"s","n":"s"} {"kind":"a",}"#;
+        {"kind":"b"} {"n":"s","kind":"b"} {"kind":"a","kind":"b","n":"s"} {"kind":"b","n":"s","n":"s"} {"kind":"a",} {"k":"a","k":"a"} {"k":"a","\u006b":"a"} {"k":[1,1],"n":1} {"k":{"a":1,"a":1}}"#;
     let mut usual = 0;
     for schema in SCHEMAS {
         let checker = checker(&format!("T: type(close({{v: {schema}}}))"));
