@@ -36,6 +36,7 @@ fn can_take(asker: &Asker, method: &str, params: Option<Item<'_>>) -> bool {
     match method {
         "elicitation/create" => asker.abilities().forms && mode.is_none_or(|mode| mode == "form"),
         "sampling/createMessage" => asker.abilities().sampling,
+        "roots/list" => asker.abilities().roots,
         _ => false,
     }
 }

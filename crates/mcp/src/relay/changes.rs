@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use aontu_data::Item;
 use aontu_guard::{Offer, Registry, json_string};
 
-use super::client::Asker;
+use super::client::{Asker, LogLevel};
 use super::link::Outgoing;
 use super::offers::{self, LONGEST_WATCHED, MOST_WATCHED};
 use super::results::{Exchange, Purpose};
@@ -21,6 +21,8 @@ const MOST_FOR_AN_OWNER: usize = 10_000;
 pub enum Change<'c> {
     List(List),
     Resource(&'c str),
+    /// The parameters of a log message that is about no request.
+    Log(Item<'c>),
 }
 
 #[derive(Default)]
@@ -54,6 +56,11 @@ impl Listener {
             (Listener::Subscription { resources, .. }, Change::Resource(uri)) => {
                 resources.iter().any(|own| own == uri)
             }
+            (Listener::Unasked(channel), Change::Log(params)) => {
+                LogLevel::of(params.get("level"))
+                    >= Some(lock(&channel.client.said).log_level.unwrap_or_default())
+            }
+            (Listener::Subscription { .. }, Change::Log(_)) => false,
         };
         if !is_wanted {
             return;
@@ -61,6 +68,10 @@ impl Listener {
         let (method, uri) = match change {
             Change::List(list) => (format!("notifications/{}/list_changed", list.key()), None),
             Change::Resource(uri) => ("notifications/resources/updated".into(), Some(json_string(uri))),
+            Change::Log(params) => {
+                self.channel().outlet.tell(&rpc::notification("notifications/message", params.raw()));
+                return;
+            }
         };
         let meta = if let Listener::Subscription { asker, .. } = self { Some(meta_of(asker)) } else { None };
         let params = object([("uri", uri.as_deref()), ("_meta", meta.as_deref())]);

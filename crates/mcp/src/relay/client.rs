@@ -42,6 +42,7 @@ pub struct Said {
 pub struct Abilities {
     pub forms: bool,
     pub sampling: bool,
+    pub roots: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,12 +100,14 @@ impl Abilities {
             forms: declared("elicitation")
                 .is_some_and(|modes| modes.get("form").is_some() || modes.get("url").is_none()),
             sampling: declared("sampling").is_some(),
+            roots: declared("roots").is_some(),
         }
     }
 
     /// As `capabilities`.
     pub fn to_json(self) -> String {
-        object([("elicitation", self.forms.then_some("{}")), ("sampling", self.sampling.then_some("{}"))])
+        let all = [("elicitation", self.forms), ("sampling", self.sampling), ("roots", self.roots)];
+        object(all.map(|(key, is_able)| (key, is_able.then_some("{}"))))
     }
 }
 

@@ -110,7 +110,12 @@ impl Link {
                 }
             }
             "notifications/message" => {
-                let Some((_, asker)) = self.concerned(during) else { return };
+                let Some((_, asker)) = self.concerned(during) else {
+                    if self.owner.is_some() && during.is_none() {
+                        self.announce(Change::Log(params));
+                    }
+                    return;
+                };
                 let least = asker.log_level().or((asker.era == Era::Legacy).then(LogLevel::default));
                 if least.is_some() && LogLevel::of(params.get("level")) >= least {
                     asker.tell(&rpc::notification(request.method, params.raw()));

@@ -30,8 +30,11 @@ pub struct Pool {
     /// For the work of threads that have none.
     pub runtime: Handle,
     /// Under no owner are those that are shared.
-    links: Mutex<foldhash::HashMap<Option<Owner>, Vec<(Era, Arc<Link>)>>>,
+    links: Mutex<foldhash::HashMap<Option<Owner>, Vec<Entry>>>,
 }
+
+/// With the era that the link was to try first.
+type Entry = (Era, Arc<Link>);
 
 impl Pool {
     /// A relay before these servers, and a thread for its tasks.
@@ -61,7 +64,7 @@ impl Pool {
         let owner = (!server.is_shared).then_some(owner);
         // A process speaks one era, and every one answers `initialize`, if only with an error.
         let era = if server.is_stdio() { Era::Legacy } else { era };
-        let is_wanted = |(first, link): &(Era, Arc<Link>)| *first == era && Arc::ptr_eq(&link.server, server);
+        let is_wanted = |(first, link): &Entry| *first == era && Arc::ptr_eq(&link.server, server);
         let mut links = lock(&self.links);
         if let Some((_, link)) = links.get(&owner).and_then(|own| own.iter().find(|entry| is_wanted(entry)))
             && (link.take_up() || (server.is_stdio() && link.failed_to_open_within(PAUSE)))
@@ -100,7 +103,7 @@ impl Pool {
 
     pub(super) fn links(&self, owner: Option<Owner>) -> Vec<Arc<Link>> {
         let links = lock(&self.links);
-        let link = |(_, link): &(Era, Arc<Link>)| link.clone();
+        let link = |(_, link): &Entry| link.clone();
         match owner {
             Some(_) => {
                 [owner, None].iter().filter_map(|owner| links.get(owner)).flatten().map(link).collect()

@@ -14,8 +14,8 @@ use crate::wire::headers::{JSON, METHOD, NAME, SESSION, VERSION, has_media_type}
 use crate::wire::lines::MAX_LINE;
 
 /// Only so many of a server's messages that are longer than this are read at once. The rest wait in their sockets.
-const LONG: usize = 1 << 20;
-const MOST_LONG: usize = 8;
+const LONG: usize = 512 << 10;
+const MOST_LONG: usize = 4;
 
 pub struct Remote {
     /// With the headers of its entry. Nothing of a caller's request is among them.
@@ -101,7 +101,11 @@ impl Messages {
             if json.len() > MAX_LINE {
                 return Err(too_long());
             }
-            self.await_turn(json.len()).await;
+            if json.len() > LONG && self.turn.is_none() {
+                self.await_turn(json.len()).await;
+                let stated = self.response.header("content-length").and_then(|length| length.parse().ok());
+                json.reserve_exact(MAX_LINE.min(stated.unwrap_or(0)).saturating_sub(json.len()));
+            }
         }
         Ok((!json.is_empty()).then(|| json.into()))
     }

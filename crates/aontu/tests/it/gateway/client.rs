@@ -33,7 +33,7 @@ pub fn call(tool: &str, arguments: Json) -> Json {
 
 /// The text of a result, as JSON if it is that.
 pub fn said(answer: &Json) -> Json {
-    let text = answer["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{answer}"));
+    let text = answer["result"]["content"][0]["text"].as_str().ok_or(answer).unwrap();
     serde_json::from_str(text).unwrap_or_else(|_| text.into())
 }
 
@@ -122,12 +122,7 @@ impl Client {
             return said(&response.last().unwrap());
         }
         call["params"]["requestState"] = asked["result"]["requestState"].clone();
-        let key = asked["result"]["inputRequests"]
-            .as_object()
-            .unwrap_or_else(|| panic!("{asked}"))
-            .keys()
-            .next()
-            .unwrap();
+        let key = asked["result"]["inputRequests"].as_object().ok_or(&asked).unwrap().keys().next().unwrap();
         call["params"]["inputResponses"] = json!({key: answer});
         said(&self.ask(call))
     }

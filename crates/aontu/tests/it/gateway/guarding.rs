@@ -2,8 +2,8 @@
 
 use serde_json::{Value as Json, json};
 
-use super::client::{call, request};
-use super::{Gateway, SERVERS};
+use super::client::{call, request, said};
+use super::{Gateway, SERVERS, eventually, registry};
 
 fn is(answer: Json, code: &str) -> bool {
     answer.as_str().is_some_and(|text| text.contains(code))
@@ -117,4 +117,17 @@ fn resources_and_prompts_go_to_their_own_server_if_they_are_admitted() {
         assert!(is(client.run("old__send"), "RULE_BROKEN"));
     }
     assert!(SERVERS.iter().all(|server| gateway.heard(server, "resources/read").len() == 2));
+}
+
+#[test]
+fn a_link_is_followed_only_for_a_server_on_this_machine() {
+    let gateway = Gateway::start(&[]);
+    let notes = gateway.folder.path("").canonicalize().unwrap().join("notes");
+    std::fs::create_dir(&notes).unwrap();
+    std::os::unix::fs::symlink("..", notes.join("out")).unwrap();
+    let rule = |server| format!("argschemas: {server}__echo: path?: under({})\n", json!(notes));
+    gateway.folder.write("r.aon", &(registry() + &rule("old") + &rule("oldweb")));
+    let (bob, path) = (gateway.modern("bob-token"), json!({"path": notes.join("out/t.json")}));
+    eventually(|| is(said(&bob.ask(call("old__echo", path.clone()))), "INVALID_ARGUMENT").then_some(()));
+    assert_eq!(said(&bob.ask(call("oldweb__echo", path.clone()))), path);
 }

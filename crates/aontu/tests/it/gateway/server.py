@@ -33,7 +33,12 @@ def call(params, tell):
         return said({"server": NAME, "pid": os.getpid(), "own": os.getenv("OWN"), "secret": os.getenv("SECRET")})
     if name in ("wait", "slow"):
         if "progressToken" in params.get("_meta", {}):
-            tell({"method": "notifications/progress", "params": {"progressToken": params["_meta"]["progressToken"], "progress": 1}})
+            tell(
+                {
+                    "method": "notifications/progress",
+                    "params": {"progressToken": params["_meta"]["progressToken"], "progress": 1},
+                }
+            )
         until = time.time() + 60
         while not os.path.exists("release") and time.time() < until:
             time.sleep(0.02)
@@ -52,6 +57,10 @@ def call(params, tell):
         return said(params["inputResponses"]["which"])
     if name == "big":
         return said("x" * arguments["size"])
+    if arguments.get("log"):
+        for level in ("debug", "error"):
+            note_of = {"method": "notifications/message", "params": {"level": level, "data": arguments["log"]}}
+            threading.Timer(0.2 if level == "debug" else 0.3, tell, [note_of]).start()
     if name == "grow":
         for listener in listeners:
             listener({"method": "notifications/tools/list_changed"})
@@ -157,6 +166,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 if len(sys.argv) > 3:
+    ThreadingHTTPServer.request_queue_size = 128
     server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[3])), Handler)
     print(server.server_port, flush=True)
     threading.Thread(target=server.serve_forever, daemon=True).start()

@@ -206,3 +206,15 @@ fn clients_that_do_not_read_hold_up_nobody_and_metrics_count_each_decision() {
     );
     assert!(metrics.contains("aontu_server_processes 2"), "{metrics}");
 }
+
+#[test]
+fn a_log_between_calls_reaches_its_own_principal_at_its_level() {
+    let gateway = Gateway::start(&[]);
+    let clients = ["bob-token", "eve-token"].map(|user| gateway.legacy(user));
+    let streams = clients.each_ref().map(|client| client.http("GET", Vec::new(), ""));
+    for (client, mut stream) in clients.iter().zip(streams) {
+        client.ask(request("logging/setLevel", json!({"level": "warning"})));
+        client.ask(call("old__echo", json!({"log": client.token})));
+        assert_eq!(stream.next().unwrap()["params"], json!({"level": "error", "data": client.token}));
+    }
+}

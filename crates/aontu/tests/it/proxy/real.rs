@@ -235,7 +235,13 @@ fn a_call_past_its_timeout_fails_and_is_cancelled() {
 
 #[test]
 fn the_server_can_ask_the_client_during_a_call() {
-    between(false, async |client, _, _| assert_eq!(run(client, "roots", json!({})).await.unwrap(), "{}"));
+    let test = async |client: &Client, _: &Server, _: &Folder| {
+        assert_eq!(run(client, "roots", json!({})).await.unwrap(), "{}");
+    };
+    between(false, test);
+    for is_stateless in [false, true] {
+        through(&["r.aon", "--servers", "servers.json"], is_stateless, test);
+    }
 }
 
 #[test]

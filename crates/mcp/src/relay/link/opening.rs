@@ -75,9 +75,10 @@ impl Link {
     }
 
     pub(super) async fn shake_hands(self: &Arc<Self>) -> Result<(), Fault> {
-        // On a link that is shared, nobody can tell whom a question is for. Roots would let a client widen what a
-        // server's entry gives it.
-        let abilities = Abilities { forms: self.owner.is_some(), sampling: self.owner.is_some() };
+        // On a link that is shared, nobody can tell whom a question is for. A server that is offered roots may take
+        // them in place of the folders that its entry gives it.
+        let abilities =
+            Abilities { forms: self.owner.is_some(), sampling: self.owner.is_some(), roots: false };
         let hello = object([
             ("protocolVersion", Some(&*json_string(rpc::LAST_WITH_HANDSHAKE))),
             ("capabilities", Some(&abilities.to_json())),
