@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::bind::{Bound, View};
+use super::bind::{Bound, Child, View};
 use super::choice::Branches;
 use super::store::Slot;
 use super::term::{Base, Candidate, CopyOf, Deferred, Part, Taint, Term};
@@ -74,7 +74,8 @@ impl Engine<'_> {
         let mark = (!term.parts.is_empty() && matches!(self.store.vertex(id).view, Slot::Fresh))
             .then(|| self.store.mark(id));
         let mut taint = term.taint;
-        let view = if term.parts.is_empty() { None } else { self.view(id) };
+        let written = self.freeze_written_map(&term, id);
+        let view = if term.parts.is_empty() || written.is_some() { None } else { self.view(id) };
         let mut value = match view.as_deref() {
             Some(View::Conflict(error)) => Value::conflict(error.clone()),
             Some(View::Choice(branches)) => {
@@ -89,7 +90,7 @@ impl Engine<'_> {
                 let value = self.fold(&term, id);
                 self.add_parts(value, &term, id)
             }
-            Some(View::Leaf) | None => self.add_parts(leaf(&term), &term, id),
+            Some(View::Leaf) | None => written.unwrap_or_else(|| self.add_parts(leaf(&term), &term, id)),
         };
         decorate(&mut value, &term, taint);
         if let Some(mark) = mark {
@@ -178,24 +179,16 @@ impl Engine<'_> {
             let items = bound.arcs.iter().map(|arc| self.freeze(arc.vertex)).collect();
             Shape::List(List { items, template, closed, exact: bound.exact })
         } else {
-            let declared = bound.arcs.iter().map(|arc| {
-                let (key, value) = (self.store.vertex(arc.vertex).step.key(), self.freeze(arc.vertex));
-                Field {
-                    key,
-                    optional: arc.optional,
-                    templated: arc.templated,
-                    site: arc.site,
-                    own_defaults: if arc.optional && value.notes.is_some() {
-                        self.own_defaults(arc.vertex)
-                    } else {
-                        None
-                    },
-                    value,
-                }
-            });
-            Shape::Map(Map { fields: declared.collect(), template, closed })
+            let fields = bound.arcs.iter().map(|arc| self.freeze_field(arc)).collect();
+            Shape::Map(Map { fields, template, closed })
         };
         Value::new(shape, site)
+    }
+
+    pub(super) fn freeze_field(&mut self, &Child { vertex, optional, templated, site }: &Child) -> Field {
+        let (key, value) = (self.store.vertex(vertex).step.key(), self.freeze(vertex));
+        let own_defaults = if optional && value.notes.is_some() { self.own_defaults(vertex) } else { None };
+        Field { key, optional, templated, site, value, own_defaults }
     }
 
     fn freeze_template(&mut self, templates: &[Conjunct], id: VertexId) -> Option<Template> {
@@ -248,7 +241,7 @@ impl Engine<'_> {
     }
 
     /// Atoms, links, and the parts that still wait.
-    fn add_parts(&mut self, mut value: Value, term: &Term, id: VertexId) -> Value {
+    pub(super) fn add_parts(&mut self, mut value: Value, term: &Term, id: VertexId) -> Value {
         if matches!(value.shape, Shape::Conflict(_)) {
             return value;
         }
@@ -396,7 +389,7 @@ fn join(mut texts: Vec<Written>) -> Written {
 }
 
 /// A few different scalars with at most one default, which most choices are, need no trials.
-fn freeze_enum(term: &Term) -> Option<Value> {
+pub(super) fn freeze_enum(term: &Term) -> Option<Value> {
     let options = term.sole_choice().filter(|options| options.flat)?;
     let candidates = options.candidates.as_slice();
     let is_new_scalar = |(index, one): (usize, &Candidate)| {
@@ -421,7 +414,7 @@ fn freeze_enum(term: &Term) -> Option<Value> {
     Some(value)
 }
 
-fn leaf(term: &Term) -> Value {
+pub(super) fn leaf(term: &Term) -> Value {
     match &term.base {
         Base::Conflict(error) => Value::conflict(error.clone()),
         Base::Absent => Value::new(Shape::Absent, term.site),

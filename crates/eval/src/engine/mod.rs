@@ -28,6 +28,7 @@ mod self_reference;
 mod store;
 mod term;
 mod wrappers;
+mod written_map;
 
 use std::sync::Arc;
 
