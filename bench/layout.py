@@ -1,4 +1,4 @@
-"""Writes crates/aontu/layout.txt: the functions that a cold `vet`, `guard` or `hook` runs, to be linked side by side.
+"""Writes crates/aontu/layout.txt: the functions that a cold `vet`, `guard` or `hook` runs, to link side by side.
 
     CARGO_PROFILE_RELEASE_STRIP=false cargo build --release
     (cd bench && cargo run --release -- --quick --aontu ../target/release/aontu cold doors commands)
