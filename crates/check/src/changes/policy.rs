@@ -35,6 +35,7 @@ pub fn changes(old: &Policy, new: &Policy, model: &Model) -> Vec<Change> {
         changes.settings(old, new);
         changes.memories(old, new);
     }
+    changes.offers(old, new);
     changes.found
 }
 

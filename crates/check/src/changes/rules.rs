@@ -1,7 +1,7 @@
 //! Changes to rules and memory. What these admit depends on the conversation, so most edits are left undecided.
 
 use aontu_guard::rules::{Rule, Updating};
-use aontu_guard::{Policy, Tool};
+use aontu_guard::{Offer, Policy, Tool};
 use aontu_vet::Clause;
 
 use super::Direction::{Looser, Tighter};
@@ -70,6 +70,23 @@ impl Changes<'_> {
             if updates(old_policy, one) != updates(new_policy, other) {
                 self.either_way(&["tools", name, field], "it leaves other things in memory");
             }
+        }
+    }
+
+    pub fn offers(&mut self, old: &Policy, new: &Policy) {
+        for offer in [Offer::Resource, Offer::Prompt] {
+            let steps = [offer.section()];
+            match (old.offers.constraint(offer), new.offers.constraint(offer)) {
+                (Some(_), None) => self.note(Tighter, &steps, "none is admitted now".into()),
+                (None, Some(_)) => self.note(Looser, &steps, "some are admitted now".into()),
+                (Some(one), Some(other)) if spelling([one]) != spelling([other]) => {
+                    self.either_way(&steps, "the constraint is another")
+                }
+                (Some(_), Some(_)) | (None, None) => {}
+            }
+        }
+        if updates(old, &old.offers.rules.on_call) != updates(new, &new.offers.rules.on_call) {
+            self.either_way(&["on_read"], "it leaves other things in memory");
         }
     }
 

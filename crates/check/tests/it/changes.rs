@@ -210,3 +210,19 @@ tools: t: {{ on_call: m: 1, rules: r: {{ require: n: max(sub(%cap, recall(m))) {
         assert_eq!(compared(&old, &new).verdict(), verdict, "{new}");
     }
 }
+
+#[test]
+fn a_change_to_what_may_be_read_never_passes_unseen() {
+    let registry = |more: &str| format!("argschemas: t: {{}}, memory: m: keep: flag\n{more}");
+    for (old, new, is_tighter, is_looser) in [
+        ("", "resources: string", false, true),
+        ("prompts: string", "", true, false),
+        ("resources: re('^a')", "resources: re('^ab')", true, true),
+        ("resources: string", "resources: string, on_read: m: true", true, true),
+        ("resources: string, on_read: m: true", "on_read: m: true, resources: string", false, false),
+    ] {
+        let report = compared(&registry(old), &registry(new));
+        let found = (has(&report, Direction::Tighter), has(&report, Direction::Looser));
+        assert_eq!(found, (is_tighter, is_looser), "{old} to {new}");
+    }
+}
