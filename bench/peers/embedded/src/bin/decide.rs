@@ -15,7 +15,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let [_, session, registry, calls] = &std::env::args().collect::<Vec<_>>()[..] else {
         return Err("usage: decide SESSION REGISTRY CALLS".into());
     };
-    let guard = Guard::open(registry.as_ref(), Settings::default())?;
+    let guard = Guard::open(registry, Settings::default())?;
     let chat = guard.conversation(Session::from_json(&fs::read(session)?)?);
     // A dispatcher has the name and the arguments apart.
     let is_allowed = |line: &[u8]| {
