@@ -60,6 +60,13 @@ pub use session::{Session, SessionError};
 pub use trace::{Expectation, Replay, Replayed, TraceError};
 pub use watched::Unusable;
 
+/// 32 hexadecimal digits that nobody can guess.
+pub fn secret() -> std::io::Result<String> {
+    let mut random = [0; 16];
+    getrandom::fill(&mut random).map_err(std::io::Error::other)?;
+    Ok(format!("{:032x}", u128::from_le_bytes(random)))
+}
+
 /// Whether a reader that ignores letter case, as Go's JSON decoder does, would take one key for the other.
 pub fn same_but_for_case(a: &str, b: &str) -> bool {
     if a.is_ascii() && b.is_ascii() { a.eq_ignore_ascii_case(b) } else { folded(a).eq(folded(b)) }

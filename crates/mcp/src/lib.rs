@@ -12,9 +12,7 @@ mod server;
 mod upstream;
 mod wire;
 
-use std::io::Write;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
+use aontu_net::{lock, log};
 pub use gateway::Gateway;
 pub use import::list_tools;
 pub use model::ModelServer;
@@ -22,20 +20,3 @@ pub use proxy::Proxy;
 pub use relay::Limits;
 pub use server::{Called, Tools, serve};
 pub use upstream::Servers;
-
-/// A panic that the guard does not catch ends the process, so a poisoned lock is never met.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// A remark on standard error, which is the servers' too.
-fn log(message: impl std::fmt::Display) {
-    let _ = std::io::stderr().write_all(format!("aontu: {message}\n").as_bytes());
-}
-
-/// Text that nobody can guess.
-fn secret() -> std::io::Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| std::io::Error::other(error.to_string()))?;
-    Ok(data_encoding::HEXLOWER.encode(&bytes))
-}

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use bytes::Bytes;
-use futures_util::stream::{BoxStream, Stream, StreamExt};
 use hyper::body::{Frame, SizeHint};
 use hyper::header::{self, AsHeaderName, HeaderMap, HeaderValue};
 use hyper::{Response, StatusCode};
@@ -19,7 +18,6 @@ pub struct Body(Source);
 
 enum Source {
     Whole(Bytes),
-    Stream(BoxStream<'static, Bytes>),
     Channel(UnboundedReceiver<Bytes>),
 }
 
@@ -43,28 +41,16 @@ pub struct Denied {
 }
 
 impl Body {
-    /// The stream is polled only as fast as the peer reads.
-    pub fn stream(chunks: impl Stream<Item = Bytes> + Send + 'static) -> Body {
-        Body(Source::Stream(chunks.boxed()))
-    }
-
     pub(crate) fn channel(account: Arc<Account>) -> (Sender, Body) {
         let (chunks, receiver) = mpsc::unbounded_channel();
         (Sender { chunks, account }, Body(Source::Channel(receiver)))
     }
 
-    /// With its large parts charged to the account until they are written.
+    /// A large one is charged to the account until it is written. A channel's chunks are charged as they are sent.
     pub(crate) fn charged_to(self, account: &Arc<Account>) -> Body {
-        let charge = |account: &Arc<Account>, bytes: Bytes| {
-            if bytes.len() < LARGE { bytes } else { account.hold(bytes) }
-        };
         match self.0 {
-            Source::Whole(bytes) => Body::from(charge(account, bytes)),
-            Source::Stream(chunks) => {
-                let account = account.clone();
-                Body::stream(chunks.map(move |bytes| charge(&account, bytes)))
-            }
-            Source::Channel(_) => self,
+            Source::Whole(bytes) if bytes.len() >= LARGE => Body::from(account.hold(bytes)),
+            Source::Whole(_) | Source::Channel(_) => self,
         }
     }
 }
@@ -91,7 +77,6 @@ impl hyper::body::Body for Body {
     ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
         let chunk = match &mut self.0 {
             Source::Whole(bytes) => Poll::Ready(Some(std::mem::take(bytes)).filter(|it| !it.is_empty())),
-            Source::Stream(chunks) => chunks.poll_next_unpin(context),
             Source::Channel(chunks) => chunks.poll_recv(context),
         };
         chunk.map(|chunk| chunk.map(|bytes| Ok(Frame::data(bytes))))
@@ -104,7 +89,7 @@ impl hyper::body::Body for Body {
     fn size_hint(&self) -> SizeHint {
         match &self.0 {
             Source::Whole(bytes) => SizeHint::with_exact(bytes.len() as u64),
-            Source::Stream(_) | Source::Channel(_) => SizeHint::default(),
+            Source::Channel(_) => SizeHint::default(),
         }
     }
 }

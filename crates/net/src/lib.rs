@@ -22,7 +22,7 @@ pub use connect::{connect, resolve};
 pub use metrics::{ALLOWED, Metrics};
 pub use server::{Connection, Handler, Server, Settings, Site, Stopping};
 pub use turns::Turns;
-pub use {hyper, rustls, tokio_rustls};
+pub use {hyper, rustls};
 
 /// From this size on, a message is counted while it is held, and is judged [`aside`].
 pub const LARGE: usize = 16 << 10;
@@ -39,11 +39,11 @@ pub async fn aside<T: Send + 'static>(
 }
 
 /// One line on standard error. A log that cannot be written stops nothing.
-pub fn log(message: fmt::Arguments<'_>) {
+pub fn log(message: impl fmt::Display) {
     let _ = io::stderr().write_all(format!("aontu: {message}\n").as_bytes());
 }
 
-/// No lock here guards a value that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+/// No lock of a server's guards a value that a panic could leave half changed.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -32,12 +32,16 @@ impl Error {
         match self {
             // Connections, rollbacks, resources, and an operator's hand.
             Error::Refused(error) => {
-                ["08", "40", "53", "57"].iter().any(|class| error.code().code().starts_with(class))
-                    || *error.code() == SqlState::LOCK_NOT_AVAILABLE
+                self.has_class(&["08", "40", "53", "57"]) || *error.code() == SqlState::LOCK_NOT_AVAILABLE
             }
             Error::Unusable(_) => false,
             Error::Unreachable(_) | Error::Silent | Error::Busy => true,
         }
+    }
+
+    /// Whether its code starts with one of these.
+    pub fn has_class(&self, classes: &[&str]) -> bool {
+        self.code().is_some_and(|code| classes.iter().any(|class| code.code().starts_with(class)))
     }
 
     pub fn code(&self) -> Option<&SqlState> {

@@ -14,9 +14,8 @@ mod values;
 
 use std::fmt;
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use aontu_net::log;
+use aontu_net::{lock, log};
 pub use codegen::{Generated, generate};
 pub use net::serve_network;
 pub use service::Backing;
@@ -58,9 +57,4 @@ impl From<io::Error> for Fault {
     fn from(error: io::Error) -> Fault {
         Fault::new(error.to_string())
     }
-}
-
-/// No lock here guards a value that a panic could leave half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

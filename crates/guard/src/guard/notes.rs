@@ -39,9 +39,7 @@ impl Conversation {
         note: &str,
         lifetime: Duration,
     ) -> Result<String, Refusal> {
-        let mut random = [0; 16];
-        getrandom::fill(&mut random).map_err(io::Error::other)?;
-        let token = format!("{:032x}", u128::from_le_bytes(random));
+        let token = crate::secret()?;
         self.put_note(&self.approval_key(&token, tool, arguments)?, note, lifetime).map(|()| token)
     }
 

@@ -100,7 +100,7 @@ impl Sessions {
     }
 
     pub(super) fn open(&self, visit: &Visit, hello: Request<'_>) -> Result<Arc<Session>, Rejection> {
-        let session = Session::new(crate::secret()?, visit, hello.params, false);
+        let session = Session::new(aontu_guard::secret()?, visit, hello.params, false);
         if visit.conversation.guard().has_remote_state() && session.note(&visit.conversation) {
             lock(&session.times).noted = Some((Instant::now(), Instant::now()));
         }

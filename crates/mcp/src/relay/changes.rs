@@ -13,7 +13,7 @@ use super::results::{Exchange, Purpose};
 use super::{Channel, Client, List, Owner, Relay, Upstream};
 use crate::lock;
 use crate::wire::rpc::{self, Fault, Id, Request};
-use crate::wire::text::{self, at, object};
+use crate::wire::text::{self, object};
 
 const MOST_FOR_AN_OWNER: usize = 10_000;
 
@@ -156,15 +156,14 @@ impl Relay {
     }
 }
 
-pub fn listen(asker: Asker, message: Item<'_>) {
+pub fn listen(asker: Asker, request: Request<'_>) {
     let relay = asker.relay().clone();
     if lock(&relay.listeners.0).get(&asker.client().owner).is_some_and(|own| own.len() >= MOST_FOR_AN_OWNER) {
         return asker
             .fail(Fault::internal(format!("the limit of {MOST_FOR_AN_OWNER} subscriptions is reached")));
     }
-    let (flag, wanted) =
-        (|list: &List| format!("{}ListChanged", list.key()), at(message, &["params", "notifications"]));
-    let is_wanted = |list: &List| wanted.and_then(|wanted| wanted.get(&flag(list))?.as_bool()) == Some(true);
+    let wanted = request.param("notifications");
+    let is_wanted = |list: &List| wanted.and_then(|wanted| wanted.get(&list.flag())?.as_bool()) == Some(true);
     let lists: Vec<_> = List::CHANGING.into_iter().filter(is_wanted).collect();
     let uris = wanted.and_then(|wanted| wanted.get("resourceSubscriptions"));
     let is_admitted =
@@ -172,7 +171,7 @@ pub fn listen(asker: Asker, message: Item<'_>) {
     let resources = uris.iter().flat_map(Item::items).take(MOST_WATCHED).filter_map(|uri| uri.as_str());
     let resources: Vec<_> = resources.filter(is_admitted).map(String::from).collect();
 
-    let flags: Vec<_> = lists.iter().map(flag).collect();
+    let flags: Vec<_> = lists.iter().map(|list| list.flag()).collect();
     let uris = (!resources.is_empty())
         .then(|| text::list(&resources.iter().map(|uri| json_string(uri)).collect::<Vec<_>>()));
     let granted = object(
@@ -186,8 +185,7 @@ pub fn listen(asker: Asker, message: Item<'_>) {
     relay.listeners.add(Listener::Subscription { asker: asker.clone(), lists, resources: resources.clone() });
     match &relay.upstream {
         Upstream::Direct(link) => {
-            let outgoing =
-                Outgoing { request: &Request::of(message), changes: &[("notifications", Some(&granted))] };
+            let outgoing = Outgoing { request: &request, changes: &[("notifications", Some(&granted))] };
             link.forward(outgoing, Exchange::new(asker, Purpose::Listen));
         }
         Upstream::Pooled(pool) => {

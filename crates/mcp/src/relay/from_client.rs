@@ -89,7 +89,7 @@ impl Channel {
             return self
                 .reject(request.id.map_or("null", |id| id.raw()), Fault::new(INVALID_REQUEST, AMBIGUOUS));
         }
-        let Some(id) = request.id else { return self.notification(request.message, request) };
+        let Some(id) = request.id else { return self.notification(request) };
         let link = self.client.relay.direct().and_then(|link| Some((link, Id::of(id)?)));
         match link.map_or(Ok(()), |(link, id)| link.has_room_for(&id)) {
             Ok(()) => dispatch(Asker::new(self, id, request), request),
@@ -97,7 +97,8 @@ impl Channel {
         }
     }
 
-    fn notification(&self, message: Item<'_>, request: Request<'_>) {
+    fn notification(&self, request: Request<'_>) {
+        let message = request.message;
         if GUARDED.contains(&request.method) {
             let refusal = Refusal::new(RefusalCode::InvalidRequest, "A request must have an id.");
             calls::record_refusal(self, Some(message), refusal);
@@ -145,13 +146,13 @@ fn dispatch(asker: Asker, request: Request<'_>) {
         "prompts/get" => offers::read(asker, message, Offer::Prompt),
         "completion/complete" => offers::complete(asker, message),
         "resources/subscribe" if is_legacy => offers::subscribe(asker, message),
-        "subscriptions/listen" if !is_legacy => changes::listen(asker, message),
-        method if let Some(list) = List::of(method) => lists::list(asker, message, list),
+        "subscriptions/listen" if !is_legacy => changes::listen(asker, request),
+        method if let Some(list) = List::of(method) => lists::list(asker, request, list),
         "initialize" if is_legacy || is_direct => {
             lock(&asker.client().said).abilities = Abilities::of(request.param("capabilities"));
-            greeting::greet(asker, message, request);
+            greeting::greet(asker, request);
         }
-        "server/discover" => greeting::greet(asker, message, request),
+        "server/discover" => greeting::greet(asker, request),
         // A task's result would be fetched by a request that is not tied to its call, so none is ever made.
         method if GUARDED.contains(&method) || method.starts_with("tasks/") => {
             asker.fail(Fault::no_method(method))
@@ -163,9 +164,7 @@ fn dispatch(asker: Asker, request: Request<'_>) {
                     .remove(offers::named(message, Offer::Resource).unwrap_or_default());
             }
             match (asker.relay().direct().cloned(), method) {
-                (Some(link), _) => {
-                    link.forward(Outgoing::of(&Request::of(message)), Exchange::new(asker, Purpose::Other))
-                }
+                (Some(link), _) => link.forward(Outgoing::of(&request), Exchange::new(asker, Purpose::Other)),
                 (None, "ping" | "resources/unsubscribe") if is_legacy => asker.complete(&[]),
                 (None, "logging/setLevel") if is_legacy => match LogLevel::of(request.param("level")) {
                     Some(level) => {

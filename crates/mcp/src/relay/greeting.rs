@@ -13,9 +13,9 @@ use crate::wire::text::{self, at, edited, object};
 
 const LONGEST_NAME: usize = 48;
 
-pub fn greet(asker: Asker, message: Item<'_>, request: Request<'_>) {
+pub fn greet(asker: Asker, request: Request<'_>) {
     if let Some(link) = asker.relay().direct().cloned() {
-        return link.forward(Outgoing::of(&Request::of(message)), Exchange::new(asker, Purpose::Greeting));
+        return link.forward(Outgoing::of(&request), Exchange::new(asker, Purpose::Greeting));
     }
     // An edit may admit any of these later, and no server needs to be started to say so.
     let capabilities = r#"{"tools":{"listChanged":true},"resources":{"subscribe":true,"listChanged":true},"prompts":{"listChanged":true},"logging":{},"completions":{}}"#;

@@ -14,7 +14,7 @@ use super::{Era, Link, Pool, Upstream};
 use crate::log;
 use crate::upstream::Server;
 use crate::wire::rpc::{Fault, INVALID_PARAMS, METHOD_NOT_FOUND, Request};
-use crate::wire::text::{self, at, edited};
+use crate::wire::text::{self, edited};
 
 /// An answer depends on the caller, and an edit of the registry may change it at any time.
 pub const UNCACHED: [(&str, Option<&str>); 2] = [("ttlMs", Some("0")), ("cacheScope", Some(r#""private""#))];
@@ -56,6 +56,11 @@ impl List {
         self.row().1
     }
 
+    /// What a subscription to its changes calls it.
+    pub fn flag(self) -> String {
+        format!("{}ListChanged", self.key())
+    }
+
     /// Where an entry has what it is known by.
     pub fn naming_key(self) -> &'static str {
         self.row().2
@@ -77,7 +82,7 @@ impl List {
     }
 }
 
-pub fn list(asker: Asker, message: Item<'_>, list: List) {
+pub fn list(asker: Asker, request: Request<'_>, list: List) {
     let relay = asker.relay().clone();
     let is_shut = |offer| relay.guard.registry().policy().offers.constraint(offer).is_none();
     if list.offer().is_some_and(is_shut) && !relay.guard.is_shadow() {
@@ -85,11 +90,9 @@ pub fn list(asker: Asker, message: Item<'_>, list: List) {
     }
     match &relay.upstream {
         Upstream::Direct(link) => {
-            link.forward(Outgoing::of(&Request::of(message)), Exchange::new(asker, Purpose::List(list)))
+            link.forward(Outgoing::of(&request), Exchange::new(asker, Purpose::List(list)))
         }
-        Upstream::Pooled(_)
-            if at(message, &["params", "cursor"]).is_some_and(|cursor| cursor.as_str().is_some()) =>
-        {
+        Upstream::Pooled(_) if request.param("cursor").is_some_and(|cursor| cursor.as_str().is_some()) => {
             asker.fail(Fault::new(INVALID_PARAMS, "this list has one page, and so no cursor"))
         }
         Upstream::Pooled(pool) => {

@@ -79,7 +79,7 @@ impl Questions {
 
     /// The answer is the question's token. With none, it has been settled already.
     pub(super) fn add(&self, channel: Arc<Channel>, sequel: Sequel) -> Option<String> {
-        let Ok(secret) = crate::secret() else {
+        let Ok(secret) = aontu_guard::secret() else {
             sequel.settle(None);
             return None;
         };

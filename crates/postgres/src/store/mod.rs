@@ -8,13 +8,14 @@ mod fetched;
 mod tables;
 mod turns;
 
-use std::io::{self, Write};
+use std::io;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::SystemTime;
 
 use aontu_guard::AuditKey;
 use aontu_guard::store::{self, Address, Changes, Claim, Owner, Region, Scope};
+use aontu_net::log;
 use fetched::{Fetched, READ, Space, Stretch};
 use futures_util::future::{try_join, try_join3};
 use tokio::sync::OwnedSemaphorePermit;
@@ -93,7 +94,7 @@ impl Store {
     fn run<T>(&self, work: impl Future<Output = Result<T, Error>>) -> io::Result<T> {
         let done = self.pool.block_on(work).map_err(|error| self.report(error))?;
         if self.is_failing.load(Relaxed) && self.is_failing.swap(false, Relaxed) {
-            let _ = writeln!(io::stderr(), "aontu: {} keeps the state again", self.pool.url());
+            log(format_args!("{} keeps the state again", self.pool.url()));
         }
         Ok(done)
     }
@@ -104,11 +105,7 @@ impl Store {
             return io::Error::other("its database is too busy");
         }
         if !self.is_failing.swap(true, Relaxed) {
-            let _ = writeln!(
-                io::stderr(),
-                "aontu: calls that need state are refused: {}",
-                self.cannot_use(&error)
-            );
+            log(format_args!("calls that need state are refused: {}", self.cannot_use(&error)));
         }
         io::Error::other(if error.is_passing() {
             "its database cannot be reached"

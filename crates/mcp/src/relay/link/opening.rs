@@ -108,13 +108,7 @@ impl Link {
                 at(found, &["capabilities", list.key(), "listChanged"]).and_then(|it| it.as_bool())
                     == Some(true)
             };
-            Some(
-                List::CHANGING
-                    .into_iter()
-                    .filter(changes)
-                    .map(|list| format!("{}ListChanged", list.key()))
-                    .collect::<Vec<_>>(),
-            )
+            Some(List::CHANGING.into_iter().filter(changes).map(List::flag).collect::<Vec<_>>())
         });
         let changing = changing
             .flatten()

@@ -94,7 +94,7 @@ impl Database {
         match &done {
             Ok(_) => self.note_contact(None),
             // The schema has changed under a prepared statement, or the server is no longer the primary.
-            Err(Stop::Postgres(error)) if has_class(error, &["0A", "25", "42", "XX"]) => lease.close(),
+            Err(Stop::Postgres(error)) if error.has_class(&["0A", "25", "42", "XX"]) => lease.close(),
             Err(_) => {}
         }
         done
@@ -139,12 +139,12 @@ impl Database {
             Some(&SqlState::UNIQUE_VIOLATION) => Failure::Duplicate,
             Some(&SqlState::FOREIGN_KEY_VIOLATION) => Failure::Dangling,
             Some(&SqlState::NOT_NULL_VIOLATION) => Failure::Missing,
-            Some(_) if has_class(error, &["40"]) => Failure::Locked,
+            Some(_) if error.has_class(&["40"]) => Failure::Locked,
             // A constraint, a view's CHECK OPTION, a trigger's RAISE; and a policy on rows, which has no code of its own.
-            Some(_) if has_class(error, &["23", "44", "P0", "42501"]) => Failure::OtherRule,
+            Some(_) if error.has_class(&["23", "44", "P0", "42501"]) => Failure::OtherRule,
             Some(&SqlState::READ_ONLY_SQL_TRANSACTION) if declared.kind == Kind::Read => Failure::OtherRule,
-            Some(_) if has_class(error, &["21", "22", "54"]) => Failure::Arguments,
-            Some(_) if !has_class(error, &["08", "57"]) => Failure::Database,
+            Some(_) if error.has_class(&["21", "22", "54"]) => Failure::Arguments,
+            Some(_) if !error.has_class(&["08", "57"]) => Failure::Database,
             Some(_) | None => {
                 self.note_contact(Some(error));
                 let message =
@@ -205,12 +205,8 @@ fn first_integer(row: Row) -> Option<i64> {
     row.try_get(0).or_else(narrow).ok()
 }
 
-fn has_class(error: &Error, classes: &[&str]) -> bool {
-    error.code().is_some_and(|code| classes.iter().any(|class| code.code().starts_with(class)))
-}
-
 fn is_conflict(done: &Result<String, Stop>) -> bool {
-    matches!(done, Err(Stop::Postgres(error)) if has_class(error, &["40001", "40P01"]))
+    matches!(done, Err(Stop::Postgres(error)) if error.has_class(&["40001", "40P01"]))
 }
 
 impl From<Error> for Stop {
