@@ -2,11 +2,15 @@
 
 use aontu_data::{Format, Item, Tape};
 use aontu_eval::Truth;
+use percent_encoding::percent_decode_str;
 
 use super::{Conversation, shielded};
 use crate::audit::Record;
 use crate::memory::Recollection;
 use crate::{Offer, Refusal, RefusalCode, Registry, json_string, quoted};
+
+/// A URI that the last of these still changes is refused.
+const MOST_DECODINGS: usize = 5;
 
 impl Conversation {
     /// Whether the registry admits the resource with this URI, or the prompt with this name. Nothing is recorded.
@@ -83,9 +87,16 @@ impl Conversation {
 }
 
 /// Whether a server could find a step `..` in the URI, which would lead out of any prefix that a pattern asks for.
-/// URL parsers drop tabs and line ends.
+/// Each server on the way may decode it again. URL parsers drop tabs and line ends, and some drop what follows `;`.
 fn may_climb(uri: &str) -> bool {
-    let escapes = [("%25", "%"), ("%2e", "."), ("%2f", "/"), ("%5c", "/")];
-    let plain = escapes.iter().fold(uri.to_ascii_lowercase(), |text, (from, to)| text.replace(from, to));
-    uri.contains(char::is_control) || plain.split(['/', '\\', ':', '?', '#']).any(|step| step.trim() == "..")
+    let mut text = uri.to_owned();
+    for _ in 0..MOST_DECODINGS {
+        let decoded = percent_decode_str(&text).decode_utf8_lossy();
+        if decoded == text {
+            let mut steps = text.split(['/', '\\', ':', '?', '#', ';']);
+            return text.contains(char::is_control) || steps.any(|step| step.trim() == "..");
+        }
+        text = decoded.into_owned();
+    }
+    true
 }

@@ -121,9 +121,18 @@ fn what_the_registry_admits_is_relayed_and_reading_it_is_remembered() {
         assert_eq!(listed("resources/list", "resources", json!([public, private])), json!([public]));
         let prompts = json!([{"name": "leak"}, {"name": "review"}]);
         assert_eq!(listed("prompts/list", "prompts", prompts), json!([{"name": "review"}]));
-        for uri in
-            ["file:///keys", "file:///docs/../keys", "file:///docs/%2E%2e/keys", "file:///docs/.\t./keys"]
-        {
+        for uri in [
+            "file:///keys",
+            "file:///docs/../keys",
+            "file:///docs/%2E%2e/keys",
+            "file:///docs/.\t./keys",
+            "file:///docs/.%09./keys",
+            "file:///docs/..%20/keys",
+            "file:///docs/..;/keys",
+            "file:///docs/%%32%65%%32%65/keys",
+            "file:///docs/%25252e%25252e/keys",
+            "file:///docs/%25252525252e%25252525252e/keys",
+        ] {
             client.send(request(2, "resources/read", json!({"uri": uri})));
             let answer = std::iter::repeat_with(|| client.next()).find(|message| message["id"] == 2).unwrap();
             assert_eq!(answer["error"]["code"], -32002, "{uri}");
