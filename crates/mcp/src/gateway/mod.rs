@@ -118,6 +118,11 @@ impl Handler for Endpoint {
             Ok(body) => connection.hold(body),
             Err(denied) => return Rejection::new(denied.status, denied.message).response(),
         };
+        // The token may have expired while the body came.
+        let caller = match caller.current() {
+            Ok(caller) => caller,
+            Err(denied) => return denied.response(),
+        };
         let served = match (self.visit(connection, head.headers, caller), head.method) {
             (Ok(visit), Method::POST) => visit.post(body).await,
             (Ok(visit), method @ (Method::GET | Method::DELETE)) if visit.names_session() => {
@@ -189,8 +194,7 @@ impl Visit {
     }
 
     async fn session(&self) -> Option<Arc<Session>> {
-        let id = one_header(&self.headers, &SESSION)
-            .filter(|_| one_header(&self.headers, &VERSION) != Some(rpc::STATELESS))?;
+        let id = one_header(&self.headers, &SESSION).filter(|_| self.names_session())?;
         self.endpoint.sessions.find(id, self).await
     }
 

@@ -131,3 +131,36 @@ fn a_link_is_followed_only_for_a_server_on_this_machine() {
     eventually(|| is(said(&bob.ask(call("old__echo", path.clone()))), "INVALID_ARGUMENT").then_some(()));
     assert_eq!(said(&bob.ask(call("oldweb__echo", path.clone()))), path);
 }
+
+#[test]
+fn a_token_that_expires_while_the_body_comes_runs_nothing() {
+    use std::io::{Read, Write};
+
+    use jsonwebtoken::{EncodingKey, Header, encode, get_current_timestamp};
+
+    let gateway = Gateway::start(&["--jwt-key", "jwt.key", "--jwt-audience", "team"]);
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+    });
+    let body = request("tools/call", json!({"name": "new__echo", "_meta": meta})).to_string();
+    let answer_after = |lifetime: u64, pause: u64| {
+        let claims = json!({"user": "ana", "aud": "team", "exp": get_current_timestamp() + lifetime});
+        let key = EncodingKey::from_secret(super::JWT_SECRET.as_bytes()).unwrap();
+        let token = encode(&Header::default(), &claims, &key).unwrap();
+        let mut stream = std::net::TcpStream::connect(&gateway.address).unwrap();
+        let own = "MCP-Protocol-Version: 2026-07-28\r\nMcp-Method: tools/call\r\nMcp-Name: new__echo";
+        let length = body.len();
+        write!(stream, "POST /mcp HTTP/1.0\r\nAuthorization: Bearer {token}\r\n{own}\r\n").unwrap();
+        write!(stream, "Content-Length: {length}\r\n\r\n").unwrap();
+        std::thread::sleep(std::time::Duration::from_secs(pause));
+        stream.write_all(body.as_bytes()).unwrap();
+        let mut answer = String::new();
+        stream.read_to_string(&mut answer).unwrap();
+        answer
+    };
+    let (in_time, late) = (answer_after(600, 0), answer_after(2, 3));
+    assert!(in_time.starts_with("HTTP/1.0 200"), "{in_time}");
+    assert!(late.starts_with("HTTP/1.0 401") && late.contains("has expired"), "{late}");
+    assert_eq!(gateway.heard("new", "tools/call").len(), 1);
+}

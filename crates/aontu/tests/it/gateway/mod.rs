@@ -40,6 +40,7 @@ const TOKENS: &str = r#"{
   "ana-token-0123456789": {"user": "ana", "role": "admin"}, "ana-token-2-0123456789": {"user": "ana", "role": "admin"},
   "bob-token-0123456789": {"user": "bob"}, "eve-token-0123456789": {"user": "eve"}
 }"#;
+const JWT_SECRET: &str = "a secret that is at least 32 bytes long";
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -88,6 +89,7 @@ impl Gateway {
             ("server.py", include_str!("server.py")),
             ("r.aon", &registry()),
             ("t.json", TOKENS),
+            ("jwt.key", JWT_SECRET),
         ]);
         let remotes = Vec::from(["oldweb", "newweb"].map(|name| start_remote(&folder, name, "0")));
         let local = |name| json!({"command": "python3", "args": ["server.py", name, era_of(name)], "env": {"OWN": "${NOTHING:-own}"}});
@@ -96,17 +98,9 @@ impl Gateway {
         let mut servers = json!({"old": local("old"), "new": local("new"), "oldweb": remote(&remotes[0].1), "newweb": remote(&remotes[1].1)});
         change(&mut servers);
         folder.write("servers.json", &json!({"mcpServers": servers}).to_string());
-        let own = [
-            "gateway",
-            "r.aon",
-            "--servers",
-            "servers.json",
-            "--tokens",
-            "t.json",
-            "--listen",
-            "127.0.0.1:0",
-        ];
-        let mut command = folder.command(&[&own, options].concat());
+        let own = ["gateway", "r.aon", "--servers", "servers.json", "--listen", "127.0.0.1:0"];
+        let tokens: &[&str] = if options.contains(&"--jwt-key") { &[] } else { &["--tokens", "t.json"] };
+        let mut command = folder.command(&[&own, tokens, options].concat());
         let process = command
             .env("SECRET", "theirs")
             .stderr(std::fs::File::create(folder.path("stderr")).unwrap())
