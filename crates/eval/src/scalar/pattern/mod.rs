@@ -178,6 +178,6 @@ mod tests {
                 assert_eq!(pattern.is_match(&text), !expected.is_empty(), "{source} on {text:?}");
             }
         }
-        assert!((300..1100).contains(&without_engine), "{without_engine}");
+        assert!((400..1100).contains(&without_engine), "{without_engine}");
     }
 }
