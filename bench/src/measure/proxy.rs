@@ -14,7 +14,7 @@ use crate::{Bench, Outcome, programs};
 const TURNS: usize = 100;
 const NOTES: &str =
     "argschemas: write: close({ text: string & length(max(20000)), mode: *append | string, team: string })
-    tools: write: from_identity: team: team";
+tools: write: from_identity: team: team";
 
 struct Middle {
     process: std::process::Child,
