@@ -311,8 +311,6 @@ fn push_parts(value: &Value, parts: &mut Vec<Arc<Value>>) {
 
 fn all_keys(schema: &Arc<Value>) -> Vec<Text> {
     let mut place = Place::default();
-    let may_name =
-        |value: &Value| !matches!(value.shape, Shape::Scalar(_) | Shape::Kind(_)) || !value.checks.is_empty();
     let mut beside = Vec::new();
     for value in within(vec![schema.clone()], may_name) {
         place.take_in(&value, &mut beside);
@@ -322,6 +320,17 @@ fn all_keys(schema: &Arc<Value>) -> Vec<Text> {
     place.keys.sort_unstable();
     place.keys.dedup();
     place.keys
+}
+
+fn may_name(value: &Value) -> bool {
+    // The keys in a view's condition are of what the view reads, and not of the arguments.
+    let is_view = |residual: &Residual| residual.call().is_some_and(|(function, _)| function.is_view());
+    !value.checks.is_empty()
+        || match &value.shape {
+            Shape::Scalar(_) | Shape::Kind(_) | Shape::Absent => false,
+            Shape::Waiting(waiting) => !waiting.residuals.iter().all(is_view) || may_name(&waiting.known),
+            _ => true,
+        }
 }
 
 /// False if every map that the schema admits is closed, as a twin is then refused for being undeclared.

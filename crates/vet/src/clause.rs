@@ -1,5 +1,6 @@
 //! One expression of a policy, ready to be worked out on a call: a condition, a schema or a value.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use aontu_data::Item;
@@ -18,7 +19,9 @@ const MOST_FINDINGS: usize = 5;
 pub struct Clause {
     schema: Schema,
     setting: Setting,
+    /// Compiled for its second use: a process that decides one call is quicker with the judge alone.
     program: OnceLock<Box<Program>>,
+    is_used: AtomicBool,
 }
 
 /// What a clause comes to.
@@ -48,7 +51,7 @@ impl Clause {
         // The subject may be private, or hold an identity.
         let setting =
             Setting { is_policy: true, holds_private: true, views, ..Setting::of(&schema, model, path) };
-        Ok(Clause { schema, setting, program: OnceLock::new() })
+        Ok(Clause { schema, setting, program: OnceLock::new(), is_used: AtomicBool::new(false) })
     }
 
     pub fn schema(&self) -> &Schema {
@@ -75,13 +78,15 @@ impl Clause {
 
     fn fit(&self, subject: Item<'_>, how: How, inputs: &Inputs<'_>, scratch: &mut Scratch) -> Fit {
         let (root, setting, work) = (&self.schema.root, &self.setting, &mut scratch.work);
-        let program = self.program.get_or_init(|| Program::new(root, false, setting.clone()).into());
         let schema = how.filling.map(|_| &**root);
-        work.reset(subject, setting);
-        let frame = work.first_frame(schema, Some(subject), inputs, setting);
-        let fit = program.fit(root, &Place::new(subject, frame.scope(None)), how, work, 0);
-        if !work.has_deferred {
-            return fit;
+        if self.program.get().is_some() || self.is_used.swap(true, Ordering::Relaxed) {
+            let program = self.program.get_or_init(|| Program::new(root, false, setting.clone()).into());
+            work.reset(subject, setting);
+            let frame = work.first_frame(schema, Some(subject), inputs, setting);
+            let fit = program.fit(root, &Place::new(subject, frame.scope(None)), how, work, 0);
+            if !work.has_deferred {
+                return fit;
+            }
         }
         work.reset(subject, setting);
         let frame = work.first_frame(schema, Some(subject), inputs, setting);

@@ -26,6 +26,8 @@ struct Generator {
     level: usize,
     /// `None` inside a trial, which stops at its first lack.
     errors: Option<Vec<Error>>,
+    /// No error is worded for a lesser lack than this.
+    least_listed: Lack,
 }
 
 impl Scalar {
@@ -58,6 +60,14 @@ impl Value {
             Ok(()) => Ok(generator.out),
             Err(_) => Err(generator.errors.unwrap_or_default()),
         }
+    }
+
+    /// The errors of `generate`, without those for a value that is only missing.
+    pub fn refusals(&self, at: &Path) -> Vec<Error> {
+        let (path, errors, least_listed) = (at.clone(), Some(Vec::new()), Lack::Refused);
+        let mut generator = Generator { path, errors, least_listed, ..Generator::trial(Layout::Compact) };
+        let _ = generator.value(self, Code::NoGen);
+        generator.errors.unwrap_or_default()
     }
 
     pub fn generates(&self) -> bool {
@@ -115,11 +125,21 @@ impl Value {
 
 impl Generator {
     fn trial(layout: Layout) -> Generator {
-        Generator { out: String::new(), layout, leaves: false, path: Path::default(), level: 0, errors: None }
+        Generator {
+            out: String::new(),
+            layout,
+            leaves: false,
+            path: Path::default(),
+            level: 0,
+            errors: None,
+            least_listed: Lack::Incomplete,
+        }
     }
 
     fn lack(&mut self, lack: Lack, error: impl FnOnce(&Path) -> Option<Error>) -> Result<(), Lack> {
-        if let Some(errors) = self.errors.as_mut().filter(|errors| errors.len() < MAX_ERRORS) {
+        if let Some(errors) = self.errors.as_mut().filter(|errors| errors.len() < MAX_ERRORS)
+            && lack >= self.least_listed
+        {
             errors.extend(error(&self.path));
         }
         Err(lack)

@@ -7,8 +7,7 @@ use std::time::Duration;
 
 use aontu_data::Decimal;
 use aontu_eval::{
-    Class, Code, Error, Field, Layout, MAX_ERRORS, Map, Model, Path, Shape, Sources, Step, Text, Value,
-    nearest,
+    Class, Code, Error, Field, MAX_ERRORS, Map, Model, Path, Shape, Sources, Step, Text, Value, nearest,
 };
 
 use super::dead::DeadRules;
@@ -326,15 +325,13 @@ impl Mistakes {
 
     /// What only generation judges, such as `length(max(4))` on the roles. The author's own fields may stay open.
     fn broken_rules(&mut self, entry: &At<'_>) {
-        if !entry.value.generates() {
-            let errors = entry.value.generate(&entry.path(), Layout::Compact).err().unwrap_or_default();
-            let is_clause = |error: &Error| {
-                error.path.steps().get(2).is_some_and(|field| rules::FIELDS.contains(&&*field.text()))
-            };
-            let broken = errors
-                .into_iter()
-                .filter(|error| error.code.class() != Class::Incomplete && !is_clause(error));
-            broken.for_each(|error| self.add(Box::new(error)));
+        let is_clause = |error: &Error| {
+            error.path.steps().get(2).is_some_and(|field| rules::FIELDS.contains(&&*field.text()))
+        };
+        for error in entry.value.refusals(&entry.path()) {
+            if error.code.class() != Class::Incomplete && !is_clause(&error) {
+                self.add(Box::new(error));
+            }
         }
     }
 }

@@ -190,9 +190,10 @@ fn is_among(places: &[Located<'_>], path: &Resolved) -> Result<bool, Unknown> {
 
 impl Place {
     fn pattern(text: &str) -> Result<Place, &'static str> {
-        let plain = text.split_inclusive('/').take_while(|step| !pattern::is_wild(step)).map(str::len).sum();
+        let plain =
+            text.split_inclusive(['/']).take_while(|step| !pattern::is_wild(step)).map(str::len).sum();
         let (folder, rest) = text.split_at(plain);
-        let steps = rest.split('/').filter(|step| !matches!(*step, "" | ".")).map(Step::new);
+        let steps = rest.split(['/']).filter(|step| !matches!(*step, "" | ".")).map(Step::new);
         let steps = steps.collect::<Result<Vec<_>, _>>()?;
         let folder = match (folder, &steps[..]) {
             ("", [Step::Any, ..]) => None,

@@ -23,6 +23,7 @@ impl Step {
         match text {
             "**" => Ok(Step::Any),
             ".." => Err("has `..` after a wildcard"),
+            _ if !is_wild(text) => Ok(Step::Name(text.to_owned())),
             _ if text.contains("**") => {
                 Err("has `**` inside a step; write it as a step of its own, as in `**/*.md`")
             }
@@ -33,10 +34,9 @@ impl Step {
             {
                 Ok(Step::Ends(start.to_owned(), end.to_owned()))
             }
-            _ if is_wild(text) => glob::Pattern::new(&text.replace("[^", "[!"))
+            _ => glob::Pattern::new(&text.replace("[^", "[!"))
                 .map(Step::Wild)
                 .map_err(|_| "has a `[` that is not closed"),
-            _ => Ok(Step::Name(text.to_owned())),
         }
     }
 
@@ -64,7 +64,7 @@ impl Step {
 }
 
 pub fn is_wild(text: &str) -> bool {
-    text.contains(['*', '?', '['])
+    text.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }
 
 pub fn is_same(one: &str, other: &str, case: Case) -> bool {

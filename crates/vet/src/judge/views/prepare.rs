@@ -200,7 +200,8 @@ impl Form {
         seen: &mut HashSet<(usize, usize)>,
         depth: usize,
     ) -> Result<(), Fault> {
-        if !seen.insert((std::ptr::from_ref(self).addr(), std::ptr::from_ref(value).addr())) {
+        let is_leaf = matches!(value.shape, Shape::Scalar(_) | Shape::Kind(_)) && value.checks.is_empty();
+        if !is_leaf && !seen.insert((std::ptr::from_ref(self).addr(), std::ptr::from_ref(value).addr())) {
             return Ok(());
         }
         let mut inner =
