@@ -112,7 +112,8 @@ fn append<'s>(left: &mut Expr<'s>, operator: Kind, right: Expr<'s>) {
         }
         (kind, _) => {
             let first = Expr { kind: std::mem::replace(kind, ExprKind::Word("")), span: left.span };
-            let operands = vec![first, right];
+            let mut operands = Vec::with_capacity(4);
+            operands.extend([first, right]);
             *kind = match operator {
                 Kind::Choice => ExprKind::Choice(operands),
                 Kind::Meet => ExprKind::Meet(operands),
@@ -268,12 +269,17 @@ fn call<'t, 's: 't, E: Failure<'t>>(
     source: Source<'s>,
     value: impl Rule<'t, Expr<'s>, E>,
 ) -> impl Rule<'t, Expr<'s>, E> {
-    group((any(), token(Kind::OpenCall), arguments(value), token(Kind::CloseGroup))).map(
-        move |(name, _, arguments, close): (Token, _, _, Token)| Expr {
-            kind: source.call(name, arguments),
-            span: name.span.to(close.span),
-        },
-    )
+    let arguments = arguments(value);
+    custom(move |input| {
+        let name = peek(input);
+        // The lexer gives a name this role only before a `(`, and the arguments end only at a `)`.
+        input.skip();
+        input.skip();
+        let arguments = input.parse(&arguments)?;
+        let span = name.span.to(peek(input).span);
+        input.skip();
+        Ok(Expr { kind: source.call(name, arguments), span })
+    })
 }
 
 /// The value after a key, or `None` where it was left out.

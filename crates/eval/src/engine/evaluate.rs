@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 
 use super::store::{Flags, Slot};
 use super::term::{Base, Body, Closure, Part, Piece, Placing, Stuck, Taint, Term, Wrapper};
-use super::{Conjunct, Engine, Flow, Halt, Role, Scope, Source, VertexId};
+use super::{Conjunct, Engine, Flow, Halt, Role, Scope, Source, Store, VertexId};
 use crate::program::{Expr, ExprId, ExprKind, Uses};
 use crate::{Code, Function, Kind, Limits, MAX_NESTING, Marks, Operation, Site, functions};
 
@@ -38,17 +38,13 @@ impl Engine<'_> {
                 "the document is nested deeper than the limit of 1,000 levels",
             );
         }
-        let mut met: Option<Term> = None;
-        let distinct = self.distinct_operands(id);
-        for index in 0..distinct.as_ref().map_or(self.store.vertex(id).conjuncts.len(), Vec::len) {
-            let conjunct = distinct.as_deref().unwrap_or(&self.store.vertex(id).conjuncts)[index].clone();
-            let term = self.conjunct(&conjunct, id);
-            met = Some(match met {
-                Some(met) => self.meet(met, term, id),
-                None => term,
-            });
-        }
-        let mut term = met.unwrap_or(Term::top(Site::NONE));
+        let mut term = match self.distinct_operands(id) {
+            Some(operands) => self.meet_each(operands.len(), id, |_, index| operands[index].clone()),
+            None => {
+                let count = self.store.vertex(id).conjuncts.len();
+                self.meet_each(count, id, |store, index| store.vertex(id).conjuncts[index].clone())
+            }
+        };
         if term.waits() {
             term = self.unfold_if_met(term, id);
             term = self.fill_hole(term, id);
@@ -57,13 +53,30 @@ impl Engine<'_> {
             term.parts
                 .retain(|part| !matches!(part, Part::Choice(options) if options.plainly_admits(scalar)));
         }
-        if term.parts.len() > 1 {
+        if !matches!(term.parts[..], [] | [_] | [Part::Piece(_), Part::Seal(_)]) {
             drop_repeats(&mut term.parts);
         }
         match self.spend(1, id) {
             Ok(()) => term,
             Err(error) => Term::conflict(error),
         }
+    }
+
+    fn meet_each(
+        &mut self,
+        count: usize,
+        id: VertexId,
+        conjunct: impl Fn(&Store, usize) -> Conjunct,
+    ) -> Term {
+        if count == 0 {
+            return Term::top(Site::NONE);
+        }
+        let mut met = self.conjunct(&conjunct(self.store, 0), id);
+        for index in 1..count {
+            let term = self.conjunct(&conjunct(self.store, index), id);
+            met = self.meet(met, term, id);
+        }
+        met
     }
 
     /// A union that is met with itself would multiply, and once changed it is known only by the text around it.

@@ -64,7 +64,7 @@ impl Engine<'_> {
             if !is_right {
                 return false;
             }
-            pending.extend(program.inner(id).into_iter().map(|id| (id, inner)));
+            pending.extend(program.inner(id).map(|id| (id, inner)));
         }
         true
     }

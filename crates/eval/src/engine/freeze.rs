@@ -62,6 +62,9 @@ impl Engine<'_> {
         if let Some(shared) = term.copy_of.and_then(|copy| self.share(copy, &term, id)) {
             return shared;
         }
+        if term.parts.is_empty() {
+            return Arc::new(freeze_leaf(&term));
+        }
         if let Some(value) = freeze_enum(&term) {
             return Arc::new(value);
         }
@@ -71,11 +74,10 @@ impl Engine<'_> {
             decorate(&mut value, &term, term.taint);
             return Arc::new(value);
         }
-        let mark = (!term.parts.is_empty() && matches!(self.store.vertex(id).view, Slot::Fresh))
-            .then(|| self.store.mark(id));
+        let mark = matches!(self.store.vertex(id).view, Slot::Fresh).then(|| self.store.mark(id));
         let mut taint = term.taint;
         let written = self.freeze_written_map(&term, id);
-        let view = if term.parts.is_empty() || written.is_some() { None } else { self.view(id) };
+        let view = if written.is_some() { None } else { self.view(id) };
         let mut value = match view.as_deref() {
             Some(View::Conflict(error)) => Value::conflict(error.clone()),
             Some(View::Choice(branches)) => {
@@ -245,14 +247,7 @@ impl Engine<'_> {
         if matches!(value.shape, Shape::Conflict(_)) {
             return value;
         }
-        value.limits = match (&value.shape, &term.limits) {
-            (Shape::Scalar(_), _) => None,
-            (Shape::Map(_) | Shape::List(_), Some(limits)) if limits.domain().is_some() => {
-                limits.on_container().map(Arc::new)
-            }
-            (_, limits) => limits.clone(),
-        };
-        value.summary.flags |= if value.limits.is_some() { Summary::LIMITED } else { 0 };
+        value.take_limits(term);
         if term.parts.iter().all(|part| matches!(part, Part::Piece(_) | Part::Seal(_) | Part::Notes(_)))
             && value.limits.is_none()
             || term.parts.is_empty()
@@ -388,30 +383,50 @@ fn join(mut texts: Vec<Written>) -> Written {
     Written(crate::value::meet_of(&texts).into())
 }
 
-/// A few different scalars with at most one default, which most choices are, need no trials.
+/// A few scalars and kinds that plainly differ, with at most one default, need no trials. Most choices are such.
 pub(super) fn freeze_enum(term: &Term) -> Option<Value> {
     let options = term.sole_choice().filter(|options| options.flat)?;
     let candidates = options.candidates.as_slice();
-    let is_new_scalar = |(index, one): (usize, &Candidate)| {
-        let Base::Scalar(scalar) = &one.term.base else { return false };
-        let is_twin = |other: &Candidate| {
-            (one.rank > 0 && other.rank > 0)
-                || matches!(&other.term.base, Base::Scalar(other) if other == scalar)
-        };
-        one.gate.is_none() && !candidates[..index].iter().any(is_twin)
+    let is_new = |(index, one): (usize, &Candidate)| {
+        let differs =
+            |other: &Candidate| (one.rank == 0 || other.rank == 0) && differ(&one.term, &other.term);
+        one.gate.is_none() && candidates[..index].iter().all(differs)
     };
-    if !(2..=16).contains(&candidates.len()) || !candidates.iter().enumerate().all(is_new_scalar) {
+    if !(2..=24).contains(&candidates.len()) || !candidates.iter().enumerate().all(is_new) {
         return None;
     }
-    let alternative = |Candidate { rank, term, .. }: &Candidate| {
-        let mut value = leaf(term);
-        decorate(&mut value, term, term.taint);
-        Alternative { rank: *rank, implied: false, value: Arc::new(value) }
+    let alternative = |Candidate { rank, term, .. }: &Candidate| Alternative {
+        rank: *rank,
+        implied: false,
+        value: Arc::new(freeze_leaf(term)),
     };
     let alternatives = candidates.iter().map(alternative).collect();
     let mut value = Value::new(Shape::Choice(Choice { alternatives, multiplied: false }), term.site);
     decorate(&mut value, term, term.taint);
     Some(value)
+}
+
+/// True only of scalars and kinds that cannot be the same value.
+fn differ(one: &Term, other: &Term) -> bool {
+    fn pattern(term: &Term) -> Option<&str> {
+        Some(term.limits.as_ref()?.patterns.first()?.0.source())
+    }
+    match (&one.base, &other.base) {
+        (Base::Scalar(mine), Base::Scalar(theirs)) => mine != theirs,
+        (Base::Scalar(_), Base::Kind(_)) | (Base::Kind(_), Base::Scalar(_)) => true,
+        (Base::Kind(mine), Base::Kind(theirs)) => {
+            mine.meet(*theirs).is_none() || pattern(one) != pattern(other)
+        }
+        _ => false,
+    }
+}
+
+/// The whole value of a term that has no parts.
+pub(super) fn freeze_leaf(term: &Term) -> Value {
+    let mut value = leaf(term);
+    value.take_limits(term);
+    decorate(&mut value, term, term.taint);
+    value
 }
 
 pub(super) fn leaf(term: &Term) -> Value {
@@ -443,6 +458,17 @@ fn decorate(value: &mut Value, term: &Term, taint: Taint) {
 }
 
 impl Value {
+    fn take_limits(&mut self, term: &Term) {
+        self.limits = match (&self.shape, &term.limits) {
+            (Shape::Scalar(_) | Shape::Conflict(_), _) => None,
+            (Shape::Map(_) | Shape::List(_), Some(limits)) if limits.domain().is_some() => {
+                limits.on_container().map(Arc::new)
+            }
+            (_, limits) => limits.clone(),
+        };
+        self.summary.flags |= if self.limits.is_some() { Summary::LIMITED } else { 0 };
+    }
+
     pub(super) fn conflict(error: Arc<Error>) -> Value {
         let site = error.sites.first().map_or(Site::NONE, |(site, _)| *site);
         Value::new(Shape::Conflict(error), site)

@@ -41,7 +41,7 @@ impl Engine<'_> {
                     }
                 })
             }
-            _ => program.inner(id).into_iter().any(|inner| engine.is_open(forms, inner, scope, at, reader)),
+            _ => program.inner(id).any(|inner| engine.is_open(forms, inner, scope, at, reader)),
         })
     }
 
@@ -76,7 +76,6 @@ impl Engine<'_> {
                 _ => pending.extend(
                     self.program
                         .inner(id)
-                        .into_iter()
                         .map(|inner| (inner, in_literal || matches!(expr.kind, ExprKind::Literal(_)))),
                 ),
             }

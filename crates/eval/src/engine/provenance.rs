@@ -177,7 +177,7 @@ impl Engine<'_> {
                         let is_data = function.mode(index) == Mode::Value
                             && matches!(program.expr(*argument).kind, ExprKind::Literal(_));
                         pending.extend(
-                            if is_data { program.inner(*argument) } else { vec![*argument] }
+                            if is_data { program.inner(*argument).collect() } else { vec![*argument] }
                                 .into_iter()
                                 .rev()
                                 .map(|inner| (inner, in_literal || is_data)),
@@ -185,7 +185,7 @@ impl Engine<'_> {
                     }
                 }
                 (ExprKind::Literal(_), _) if !in_literal => {}
-                _ => pending.extend(program.inner(id).into_iter().rev().map(|inner| (inner, in_literal))),
+                _ => pending.extend(program.inner(id).rev().map(|inner| (inner, in_literal))),
             }
         }
     }

@@ -12,6 +12,8 @@ use crate::program::{ExprId, Program};
 use crate::value::{Summary, Written};
 use crate::{Path, Step, Text, Value};
 
+const FIRST_VERTICES: usize = 512;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct VertexId(pub u32);
 
@@ -273,6 +275,8 @@ impl Store {
     pub fn restart(&mut self, program: &Program, conjuncts: &[Conjunct]) {
         if self.frames.is_empty() {
             self.frames.push(Frame::NONE);
+            // Growing from nothing would copy the arena many times.
+            self.vertices.reserve(program.size().min(FIRST_VERTICES));
         }
         let writes =
             (0..self.writes.len() as u32).map(|write| Conjunct::new(Source::Write(write, 0), Scope::ROOT));
@@ -296,6 +300,17 @@ impl Store {
                 Role::Instance,
                 conjuncts,
             );
+        }
+    }
+
+    /// Takes over from an earlier evaluation each alias that is plain data, which no data can change.
+    pub fn recall_aliases(&mut self, program: &Program, values: &[Arc<Value>]) {
+        for (index, (alias, value)) in (0..).zip(program.aliases.iter().zip(values)) {
+            let is_plain = alias.declarations.iter().all(|expr| program.expr(*expr).uses.is_plain());
+            if is_plain && value.summary.is_data() {
+                let vertex = self.edit(self.alias(index));
+                (vertex.value, vertex.is_forgotten) = (Slot::Done(value.clone()), true);
+            }
         }
     }
 

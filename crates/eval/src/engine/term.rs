@@ -274,7 +274,10 @@ impl Term {
     }
 
     pub fn of_part(part: Part, site: Site) -> Term {
-        Term { parts: vec![part], ..Term::top(site) }
+        // With room for a seal, or for one more atom.
+        let mut parts = Vec::with_capacity(2);
+        parts.push(part);
+        Term { parts, ..Term::top(site) }
     }
 
     pub fn container(kind: Kind, body: Body, scope: Scope, site: Site) -> Term {

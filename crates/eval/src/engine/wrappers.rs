@@ -40,6 +40,9 @@ impl Term {
 
     /// Hands flags down to everything in the term.
     pub(super) fn inherit(&mut self, flags: Flags) {
+        if self.parts.is_empty() && self.copy_of.is_none() && !self.marks.any() {
+            return;
+        }
         self.for_each_term(0, &mut |term| {
             if flags.has(Flags::UNMARKED) {
                 term.marks = Marks::default();
@@ -107,11 +110,9 @@ impl Engine<'_> {
             return Term::conflict(error);
         }
         term.copy_of = None;
-        seal.bodies.extend(
-            term.pieces()
-                .filter(|piece| !matches!(piece.body, Body::Write(..)))
-                .map(|piece| piece.body.clone()),
-        );
+        for piece in term.pieces().filter(|piece| !matches!(piece.body, Body::Write(..))) {
+            seal.bodies.push(piece.body.clone());
+        }
         let (program, awaits_data) = (self.program, self.awaits_data());
         let adds_keys = |part: &Part| match part {
             Part::Stuck(stuck) => awaits_data && stuck.gives_a_value(program),
@@ -130,7 +131,6 @@ impl Engine<'_> {
                 is_deferred = true;
             }
             if !is_deferred && !seal.bodies.is_empty() {
-                term.parts.reserve_exact(1);
                 term.parts.push(Part::Seal(seal));
             }
             return term;

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use super::bind::Child;
-use super::freeze::{freeze_enum, leaf};
+use super::freeze::{freeze_enum, freeze_leaf};
 use super::store::Slot;
 use super::term::{Base, Body, Part, Piece, Term};
 use super::{Conjunct, Engine, Flags, Role, Scope, Source, VertexId};
@@ -48,9 +48,7 @@ impl Engine<'_> {
             let value = match term.base {
                 // Its error must have the field's own path.
                 Base::Conflict(_) => None,
-                _ if term.parts.is_empty() => {
-                    Some(Value { marks: term.marks, ..self.add_parts(leaf(&term), &term, id) })
-                }
+                _ if term.parts.is_empty() => Some(freeze_leaf(&term)),
                 _ if let Some(value) = freeze_enum(&term) => Some(value),
                 _ => {
                     source = Source::Term(Arc::new(term));
@@ -73,7 +71,7 @@ impl Engine<'_> {
             id,
             entry.step.clone(),
             Role::Place,
-            [Conjunct::new(source, scope)].into_iter().collect(),
+            smallvec::smallvec![Conjunct::new(source, scope)],
         );
         self.freeze_field(&Child { vertex, optional: entry.optional, templated: false, site: entry.site })
     }

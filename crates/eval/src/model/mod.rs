@@ -231,6 +231,7 @@ impl Model {
         let first = lock(&self.store);
         let mut store = if self.program.has_links { first.clone() } else { first.with_same_texts() };
         store.restart(program, &[root_conjunct(self.entry)]);
+        store.recall_aliases(program, &self.document.aliases);
         store
     }
 }

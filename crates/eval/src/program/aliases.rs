@@ -15,8 +15,8 @@ impl Program {
             let expr = self.expr(id);
             if let ExprKind::Alias(alias) = expr.kind {
                 found.push(alias);
-            } else if expr.uses.has(Uses::CONTEXT) && seen.insert(id) {
-                pending.extend(self.inner(id));
+            } else if seen.insert(id) {
+                pending.extend(self.inner(id).filter(|inner| self.expr(*inner).uses.has(Uses::CONTEXT)));
             }
         }
         found

@@ -332,7 +332,7 @@ impl<'l> Lowerer<'l> {
             if matches!(self.program.call(id), Some((Function::Move, _))) {
                 return true;
             }
-            pending.extend(self.program.inner(id).into_iter().filter(|inner| seen.insert(*inner)));
+            pending.extend(self.program.inner(id).filter(|inner| seen.insert(*inner)));
         }
         false
     }

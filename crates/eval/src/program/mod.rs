@@ -178,23 +178,21 @@ impl Program {
     }
 
     /// The expressions directly inside one.
-    pub fn inner(&self, id: ExprId) -> Vec<ExprId> {
-        match &self.expr(id).kind {
-            ExprKind::Literal(literal) => {
-                let values = self.entries(*literal).iter().map(|entry| entry.value);
-                values.chain(self.operands(literal.templates).iter().copied()).collect()
-            }
+    pub fn inner(&self, id: ExprId) -> impl DoubleEndedIterator<Item = ExprId> {
+        let (entries, operands): (&[Entry], &[ExprId]) = match &self.expr(id).kind {
+            ExprKind::Literal(literal) => (self.entries(*literal), self.operands(literal.templates)),
             ExprKind::Call(_, run) | ExprKind::Sum(run) | ExprKind::Meet(run) | ExprKind::Choice(run) => {
-                self.operands(*run).to_vec()
+                (&[], self.operands(*run))
             }
-            ExprKind::Default(inner) | ExprKind::Negate(inner) => vec![*inner],
+            ExprKind::Default(inner) | ExprKind::Negate(inner) => (&[], std::slice::from_ref(inner)),
             ExprKind::Scalar(_)
             | ExprKind::Kind(_)
             | ExprKind::Nil
             | ExprKind::Hole
             | ExprKind::Reference(..)
-            | ExprKind::Alias(_) => Vec::new(),
-        }
+            | ExprKind::Alias(_) => (&[], &[]),
+        };
+        entries.iter().map(|entry| entry.value).chain(operands.iter().copied())
     }
 
     /// How many of the containers around an expression its relative references climb to.
@@ -209,7 +207,7 @@ impl Program {
                 }
                 _ => {
                     let inside = inside + u32::from(matches!(expr.kind, ExprKind::Literal(_)));
-                    pending.extend(self.inner(id).into_iter().map(|inner| (inner, inside)));
+                    pending.extend(self.inner(id).map(|inner| (inner, inside)));
                 }
             }
         }

@@ -249,6 +249,11 @@ impl Limits {
 
     fn has_room(&self, kind: Kind) -> bool {
         let (Some(lower), Some(upper)) = (&self.lower, &self.upper) else { return true };
+        let whole = |bound: &Bound| bound.value.as_number()?.to_i64();
+        // Most bounds are far apart, with at least two whole numbers between them.
+        if whole(lower).zip(whole(upper)).is_some_and(|(least, most)| most.saturating_sub(least) > 2) {
+            return true;
+        }
         let leaf = match kind {
             Kind::Integer => Leaf::Integer,
             Kind::BigInteger => Leaf::BigInteger,
@@ -278,11 +283,13 @@ fn tighten_bound(mine: &mut Option<Bound>, theirs: &Option<Bound>, tighter: Orde
     }
 }
 
+#[inline]
 fn unite<T: Clone>(mine: &mut Vec<(T, Site)>, theirs: &[(T, Site)], order: impl Fn(&T, &T) -> Ordering) {
-    if mine.is_empty() {
-        *mine = theirs.to_vec();
-    } else if !theirs.is_empty() {
-        mine.extend_from_slice(theirs);
+    if theirs.is_empty() {
+        return;
+    }
+    mine.extend_from_slice(theirs);
+    if mine.len() > theirs.len() {
         mine.sort_by(|a, b| order(&a.0, &b.0));
         mine.dedup_by(|a, b| order(&a.0, &b.0).is_eq());
     }

@@ -83,6 +83,11 @@ impl Summary {
         !self.has(Summary::TUPLE | Summary::INTRICATE | Summary::CHECKED)
     }
 
+    /// Whether it holds no more than scalars, maps and lists.
+    pub(crate) fn is_data(self) -> bool {
+        !self.has(!(Summary::TUPLE | Summary::GROWS))
+    }
+
     pub fn has_must(self) -> bool {
         self.has(Summary::MUST)
     }
