@@ -37,7 +37,7 @@ pub struct Door {
     /// Write the principal's values to the audit log, beside its hash
     #[arg(long, requires = "audit")]
     audit_principal: bool,
-    /// Refuse to start unless `aontu hash` of the registry is this, and take up no edit
+    /// Refuse to start unless `aontu hash` of the registry is this, and never reload it
     #[arg(long, value_name = "DIGEST")]
     expect_digest: Option<String>,
     #[command(flatten)]
@@ -60,7 +60,7 @@ pub struct ConversationFlag {
 
 #[derive(clap::Args)]
 pub struct StateFlag {
-    /// The folder that keeps memory and rate buckets, or a postgres:// URL for a door that stays open [default: the
+    /// The folder that keeps memory and rate buckets, or a postgres:// URL for proxy, gateway or serve [default: the
     /// user's state folder]
     #[arg(long, value_name = "DIR|URL")]
     state: Option<PathBuf>,
@@ -76,7 +76,7 @@ pub enum State {
 impl Door {
     pub fn open(&self, stay: Stay) -> Result<Guard, Reply> {
         if stay == Stay::OneCall && self.state.is_url() {
-            return Err(Reply::usage("--state must be a folder here: a URL is for a door that stays open"));
+            return Err(Reply::usage("--state must be a folder here: a URL is for proxy, gateway or serve"));
         }
         let state = self.state.open(self.shadow)?;
         let audit = self.audit.as_deref().map(|path| self.audit(path, &state)).transpose()?;

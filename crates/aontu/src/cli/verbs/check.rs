@@ -39,7 +39,7 @@ enum ReportFormat {
 impl Verb for Check {
     const NAME: &str = "check";
     const ABOUT: &str =
-        "List a registry's faults and likely slips, and what a change to it refuses or allows";
+        "List a registry's errors and likely mistakes, and what a change to it refuses or allows";
     const EXAMPLES: &str =
         "aontu check registry.aon\naontu check --against 'git#main' --format sarif registry.aon";
 

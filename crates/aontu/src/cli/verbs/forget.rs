@@ -9,7 +9,7 @@ use crate::cli::reply::{Outcome, Reply};
 
 #[derive(clap::Args)]
 pub struct Forget {
-    /// The registry, by the path that the door is given
+    /// The registry, by the path that the guard is given
     registry: PathBuf,
     #[command(flatten)]
     session: SessionFlag,
@@ -17,7 +17,7 @@ pub struct Forget {
     conversation: ConversationFlag,
     #[command(flatten)]
     state: StateFlag,
-    /// End the conversation that a door keeps under --shadow
+    /// End the conversation that the guard keeps under --shadow
     #[arg(long)]
     shadow: bool,
     #[command(flatten)]

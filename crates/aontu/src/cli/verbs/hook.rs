@@ -40,7 +40,7 @@ enum Unlisted {
 
 impl Verb for Hook {
     const NAME: &str = "hook";
-    const ABOUT: &str = "Be a coding agent's hook: decide each call, and hear its prompts and results";
+    const ABOUT: &str = "Be a coding agent's hook: decide each call, and take note of prompts and results";
     const EXAMPLES: &str = "aontu hook registry.aon --project . --unlisted ask\n\
                             aontu hook registry.aon --session session.json --prefix mcp__support__";
     const BLOCKS_ON_FAILURE: bool = true;

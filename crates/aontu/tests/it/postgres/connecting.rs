@@ -35,7 +35,10 @@ fn a_wrong_setting_stops_it_and_the_password_is_never_shown() {
         assert!(run.exit == 2 && run.stderr.contains(cause), "{run:?}");
     }
     let run = folder.run_on(&["guard", "registry.aon", "--state", &url], r#"{"tool": "t"}"#);
-    assert!(run.exit == 2 && run.stderr.contains("stays open") && !run.stderr.contains(PASSWORD), "{run:?}");
+    assert!(
+        run.exit == 2 && run.stderr.contains("proxy, gateway or serve") && !run.stderr.contains(PASSWORD),
+        "{run:?}"
+    );
     assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
     Sql::open(&url).run("UPDATE aontu_format SET version = 2");
     assert!(forget(&folder, &url).stderr.contains("format that this version"));
