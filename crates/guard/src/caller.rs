@@ -21,7 +21,13 @@ pub(crate) struct Caller<'c> {
 
 impl<'c> From<&'c Session> for Caller<'c> {
     fn from(session: &'c Session) -> Caller<'c> {
-        let inputs = Inputs { session, now: SystemTime::now(), cwd: session.cwd(), follows_links: true };
+        let inputs = Inputs {
+            session,
+            now: SystemTime::now(),
+            cwd: session.cwd(),
+            follows_links: true,
+            runs_elsewhere: false,
+        };
         Caller { inputs, conversation: None, is_replayed: false, is_passing: false, is_shadow: false }
     }
 }

@@ -13,6 +13,8 @@ pub struct Inputs<'i> {
     pub cwd: Option<&'i str>,
     /// The door shares a file system with its tool.
     pub follows_links: bool,
+    /// The tool runs in another folder than `cwd`.
+    pub runs_elsewhere: bool,
 }
 
 pub fn unix_seconds(time: SystemTime) -> i64 {

@@ -14,6 +14,8 @@ pub struct Inputs<'i> {
     pub cwd: Option<&'i str>,
     /// The tool sees the same files as this process.
     pub follows_links: bool,
+    /// The tool runs in another folder than `cwd()`, so a relative path may start at either.
+    pub runs_elsewhere: bool,
     pub memory: Option<&'i dyn Memory>,
 }
 
@@ -42,6 +44,7 @@ impl Inputs<'_> {
         now: None,
         cwd: None,
         follows_links: false,
+        runs_elsewhere: false,
         memory: None,
     };
 

@@ -29,6 +29,7 @@ pub struct Conversation {
     /// The clock of a trace that is being replayed.
     pub(crate) time: Option<SystemTime>,
     is_remote: bool,
+    runs_elsewhere: bool,
 }
 
 thread_local! {
@@ -74,6 +75,7 @@ impl Conversation {
             id: id.filter(|id| !id.is_empty()).map(Arc::from),
             cwd: None,
             time: None,
+            runs_elsewhere: false,
         }
     }
 
@@ -81,6 +83,15 @@ impl Conversation {
     #[must_use]
     pub fn in_folder(self, cwd: &str) -> Conversation {
         Conversation { cwd: Some(cwd.into()), ..self }
+    }
+
+    /// For a tool that is started in this folder. If the session names another, no relative path can be judged.
+    #[must_use]
+    pub fn started_in(self, folder: &str) -> Conversation {
+        match self.session.cwd() {
+            Some(cwd) => Conversation { runs_elsewhere: std::path::Path::new(cwd) != folder, ..self },
+            None => self.in_folder(folder),
+        }
     }
 
     /// For tools that do not share this file system, so that no symbolic link is followed for them.
@@ -261,6 +272,7 @@ impl Conversation {
             now: self.time.unwrap_or_else(SystemTime::now),
             cwd: self.cwd.as_deref().or(self.session.cwd()),
             follows_links: !self.is_remote,
+            runs_elsewhere: self.runs_elsewhere,
         };
         Caller {
             inputs,

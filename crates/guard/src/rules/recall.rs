@@ -18,6 +18,7 @@ impl<'i> Inputs<'i> {
             now: Some(crate::inputs::unix_seconds(self.now)),
             cwd: self.cwd,
             follows_links: self.follows_links,
+            runs_elsewhere: self.runs_elsewhere,
             ..aontu_vet::Inputs::NONE
         }
     }

@@ -29,8 +29,11 @@ pub fn call(asker: Asker, request: Request<'_>, approval: Approval) {
         let refusal = Refusal::unknown_tool(&relay.guard.registry(), conversation.session(), call.tool);
         return asker.refuse(&record_refusal(&channel, Some(message), refusal));
     };
-    let ruling = match server.transport {
-        Transport::Stdio(_) => conversation.decide(call),
+    let ruling = match &server.transport {
+        Transport::Stdio(launch) => match &launch.folder {
+            Some(folder) => conversation.clone().started_in(folder).decide(call),
+            None => conversation.decide(call),
+        },
         Transport::Http(_) => conversation.clone().remote().decide(call),
     };
     relay.count(&ruling);

@@ -43,7 +43,8 @@ pub enum Transport {
 pub struct Launch {
     program: OsString,
     arguments: Vec<OsString>,
-    folder: Option<String>,
+    /// Absolute.
+    pub folder: Option<String>,
     variables: Vec<(String, String)>,
     /// Variables of our own environment that hold the secrets of other servers.
     withheld: Vec<String>,
@@ -141,6 +142,12 @@ fn servers(root: Item<'_>) -> Read<'_, Servers> {
     Ok(Servers(servers.into_iter().map(|(server, _)| Arc::new(server)).collect()))
 }
 
+fn folder(written: Item<'_>) -> Read<'_, String> {
+    let absolute = std::path::absolute(text(written, &mut Vec::new())?).ok();
+    let folder = absolute.and_then(|folder| folder.into_os_string().into_string().ok());
+    folder.ok_or((written, "this names no folder".into()))
+}
+
 /// It adds the variables that may hold secrets to `secrets`.
 fn transport<'f>(entry: Item<'f>, secrets: &mut Vec<String>) -> Read<'f, Transport> {
     let own: &[&str] =
@@ -163,7 +170,7 @@ fn transport<'f>(entry: Item<'f>, secrets: &mut Vec<String>) -> Read<'f, Transpo
             Ok(Transport::Stdio(Launch {
                 program: text(program, &mut Vec::new())?.into(),
                 arguments: arguments.map(|one| Ok(text(one, secrets)?.into())).collect::<Read<_>>()?,
-                folder: entry.get("cwd").map(|folder| text(folder, &mut Vec::new())).transpose()?,
+                folder: entry.get("cwd").map(folder).transpose()?,
                 variables: variables
                     .map(|(name, one)| Ok((name.into(), text(one, secrets)?)))
                     .collect::<Read<_>>()?,

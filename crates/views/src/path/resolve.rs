@@ -55,7 +55,9 @@ impl Start {
             _ if path.starts_with('/') => Ok(path.to_owned()),
             Start::Cwd => Ok(path.to_owned()),
             Start::Folder(folder) => Ok([folder, "/", path].concat()),
-            Start::Unknown => Err(Unknown("the path is relative, and follows a `cd` that may lead anywhere")),
+            Start::Unknown => {
+                Err(Unknown("the path is relative, and the folder that it starts in is not certain"))
+            }
         }
     }
 }

@@ -133,6 +133,32 @@ fn a_link_is_followed_only_for_a_server_on_this_machine() {
 }
 
 #[test]
+fn a_relative_path_starts_where_its_server_runs() {
+    let gateway = Gateway::with(&[], |servers| {
+        servers["old"]["cwd"] = json!("notes");
+        servers["old"]["args"][0] = json!("../server.py");
+    });
+    std::fs::create_dir(gateway.folder.path("notes")).unwrap();
+    std::os::unix::fs::symlink("..", gateway.folder.path("notes/out")).unwrap();
+    let rules =
+        "argschemas: old__echo: { path?: under(\".\") run?: shell([&: { args: [&: under(\".\")] }]) }\n";
+    gateway.folder.write("r.aon", &(registry() + rules));
+    let answer =
+        |token, arguments: &Json| said(&gateway.modern(token).ask(call("old__echo", arguments.clone())));
+    let is_refused = |token, arguments: Json| is(answer(token, &arguments), "INVALID_ARGUMENT");
+    let runs = |token, arguments: Json| answer(token, &arguments) == arguments;
+
+    eventually(|| is_refused("bob-token", json!({"path": "/etc"})).then_some(()));
+    assert!(is_refused("bob-token", json!({"path": "out/t.json"})));
+    assert!(is_refused("bob-token", json!({"run": "cat o*/t.json"})));
+    assert!(runs("bob-token", json!({"path": "a.md", "run": "cat a.md"})));
+    // The session names another folder, and the server could take a relative path from either.
+    assert!(is_refused("cyd-token", json!({"path": "a.md"})));
+    assert!(is_refused("cyd-token", json!({"run": "cat a.md"})));
+    assert!(runs("cyd-token", json!({"path": "/srv/cyd/a.md"})));
+}
+
+#[test]
 fn a_token_that_expires_while_the_body_comes_runs_nothing() {
     use std::io::{Read, Write};
 

@@ -38,7 +38,8 @@ on_read: untrusted: true
 "#;
 const TOKENS: &str = r#"{
   "ana-token-0123456789": {"user": "ana", "role": "admin"}, "ana-token-2-0123456789": {"user": "ana", "role": "admin"},
-  "bob-token-0123456789": {"user": "bob"}, "eve-token-0123456789": {"user": "eve"}
+  "bob-token-0123456789": {"user": "bob"}, "cyd-token-0123456789": {"user": "cyd", "cwd": "/srv/cyd"},
+  "eve-token-0123456789": {"user": "eve"}
 }"#;
 const JWT_SECRET: &str = "a secret that is at least 32 bytes long";
 /// Only a test that fails waits this long.

@@ -52,7 +52,8 @@ impl Judge<'_> {
         let disk =
             (has_files && inputs.follows_links).then(|| self.viewing.disk.get_or_insert_default().clone());
         let ground = Ground { cwd: inputs.folder().filter(|_| has_files), disk: disk.as_deref() };
-        let start = outer.as_ref().map_or(&Start::Cwd, |outer| outer.start_of(place.item));
+        let first = if inputs.runs_elsewhere { &Start::Unknown } else { &Start::Cwd };
+        let start = outer.as_ref().map_or(first, |outer| outer.start_of(place.item));
 
         let (operands, doubt) = self.operands_of(function, residual, &place.scope)?;
         let answer = match &*operands {
