@@ -21,7 +21,7 @@ pub use decimal::Decimal;
 pub use error::{DataError, DataErrorKind};
 pub use item::{Datum, Entries, Item, Items, Kind};
 pub use num_bigint::BigInt;
-pub use read::{Format, Plain, SAFE_DIGITS, yaml_documents};
+pub use read::{Format, Plain, SAFE_DIGITS, Spelling, yaml_documents};
 pub use tape::Tape;
 pub use text::{decode, position, write_json_string};
 

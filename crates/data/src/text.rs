@@ -69,21 +69,21 @@ pub fn write_json_string(out: &mut String, text: &str) {
 #[inline(always)]
 pub(crate) fn plain_run_end(bytes: &[u8], mut at: usize) -> usize {
     let Some(last) = bytes.len().checked_sub(16) else { return short_run_end(bytes, at) };
+    let sixteen = |at: usize| u8x16::from_array(bytes[at..].first_chunk().copied().unwrap_or_default());
     while at <= last {
-        match stops(&bytes[at..]) {
+        match stops(sixteen(at)) {
             0 => at = at.wrapping_add(16),
             found => return at.wrapping_add(found.trailing_zeros() as usize),
         }
     }
     // The last sixteen bytes, less those that are behind, and a stop for the end.
-    let found = (stops(&bytes[last..]) | 1 << 16).wrapping_shr(at.wrapping_sub(last) as u32);
+    let found = (stops(sixteen(last)) | 1 << 16).wrapping_shr(at.wrapping_sub(last) as u32);
     at.wrapping_add(found.trailing_zeros() as usize)
 }
 
-/// A bit for each of the first sixteen bytes that ends a plain run.
+/// A bit for each byte that ends a plain run.
 #[inline(always)]
-fn stops(bytes: &[u8]) -> u32 {
-    let chunk = u8x16::from_array(bytes.first_chunk().copied().unwrap_or_default());
+pub(crate) fn stops(chunk: u8x16) -> u32 {
     let is = |byte| chunk.simd_eq(u8x16::splat(byte));
     (is(b'"') | is(b'\\') | chunk.simd_eq(chunk.min(u8x16::splat(0x1f)))).to_bitmask()
 }

@@ -2,7 +2,7 @@
 
 use aontu_data::{Format, Item, Kind, Tape, write_json_string};
 use aontu_eval::{Map, Path, Scalar, Shape, Step, Value};
-use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Skimmed, Verdict};
+use aontu_vet::{Checker, Filling, Options, Origin, Outcome, Verdict};
 
 use crate::explain::Problems;
 use crate::memory::Recollection;
@@ -17,9 +17,11 @@ const MAX_FINDINGS: usize = 100;
 pub struct Scratch {
     /// `{"tool":...,"arguments":...}`, the form that `guard.<tool>` describes, and its tokens.
     text: String,
-    tape: Tape,
+    pub(crate) tape: Tape,
     spare: String,
-    vet: aontu_vet::Scratch,
+    /// The arguments of a usual call, with identity.
+    pub(crate) copy: Vec<u8>,
+    pub(crate) vet: aontu_vet::Scratch,
 }
 
 /// A tool's anchors: `argschemas.<tool>`, and then `guard.<tool>` if it exists.
@@ -27,6 +29,16 @@ pub struct Scratch {
 pub struct Checkers {
     stages: Vec<Stage>,
     names: Names,
+    /// `"key":` for each of `from_identity`.
+    identity_keys: Vec<String>,
+}
+
+/// What judges a tool that has one schema and nothing else.
+#[derive(Clone, Copy)]
+pub struct Sole<'t> {
+    pub checker: &'t Checker,
+    pub names: &'t Names,
+    pub identity_keys: &'t [String],
 }
 
 #[derive(Debug)]
@@ -55,7 +67,8 @@ pub fn vet<'d>(
     call: Call<'_>,
     scratch: &'d mut Scratch,
 ) -> Result<Vetted<'d>, Refusal> {
-    let (Checkers { stages, names }, session) = (checkers(registry, tool)?, inputs.session);
+    let (Checkers { stages, names, .. }, session) =
+        (checkers(registry, tool).ok_or_else(unjudged)?, inputs.session);
     let (mut problems, inputs) = (Problems::new(registry, tool, call, session), &inputs.with(memory));
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(session))? || !tool.from_identity.is_empty();
@@ -92,29 +105,13 @@ pub fn vet<'d>(
     Err(problems.into_refusal())
 }
 
-/// The arguments at the start of the text, if the gate would only add identity and defaults to them.
-#[inline]
-pub fn skim<'i>(
-    registry: &Registry,
-    tool: &Tool,
-    text: &str,
-    identity: &[(&str, &str)],
-    inputs: impl FnOnce() -> aontu_vet::Inputs<'i>,
-    scratch: &mut Scratch,
-) -> Option<Skimmed> {
-    if !text.starts_with('{') || !tool.is_judged_by_schema_alone() {
-        return None;
-    }
-    let Checkers { stages, names } = checkers(registry, tool).ok()?;
+/// `None` unless the gate would only vet the tool's arguments once, and add identity and defaults to them.
+#[inline(always)]
+pub fn sole<'t>(registry: &Registry, tool: &'t Tool) -> Option<Sole<'t>> {
+    tool.is_judged_by_schema_alone().then_some(())?;
+    let Checkers { stages, names, identity_keys } = checkers(registry, tool)?;
     let [stage] = &stages[..] else { return None };
-    let skimmed = stage.filling.skim(text, identity, inputs, &mut scratch.vet)?;
-    if skimmed.is_unusual {
-        let sent = scratch.tape.read_part(text, 0)?;
-        if names.twin_in(tool, sent).is_some() || crate::rounding::rounded(sent).is_some() {
-            return None;
-        }
-    }
-    Some(skimmed)
+    Some(Sole { checker: &stage.filling, names, identity_keys })
 }
 
 /// The arguments with identity, and with defaults if they are valid, for a call that runs whatever is wrong with it.
@@ -129,15 +126,15 @@ pub fn complete<'d>(
     let mut ignored = Problems::new(registry, tool, call, inputs.session);
     let mut is_changed =
         scratch.compose(registry, tool, call, Some(inputs.session))? || !tool.from_identity.is_empty();
-    for stage in &checkers(registry, tool)?.stages {
+    for stage in &checkers(registry, tool).ok_or_else(unjudged)?.stages {
         is_changed |= scratch.check(tool, stage, &stage.filling, &inputs.with(memory), &mut ignored)?;
     }
     Ok(Vetted { tool, arguments: arguments_of(scratch.tape.root(&scratch.text))?, is_changed, audit_id: 0 })
 }
 
-fn checkers<'t>(registry: &Registry, tool: &'t Tool) -> Result<&'t Checkers, Refusal> {
-    let checkers = tool.checkers.get_or_init(|| Checkers::new(registry, tool).map(Box::new));
-    checkers.as_deref().ok_or_else(unjudged)
+#[inline(always)]
+fn checkers<'t>(registry: &Registry, tool: &'t Tool) -> Option<&'t Checkers> {
+    tool.checkers.get_or_init(|| Checkers::new(registry, tool).map(Box::new)).as_deref()
 }
 
 /// Whether the key names an argument that the session fills, or would to a server that ignores letter case.
@@ -174,6 +171,11 @@ impl Checkers {
         Some(Checkers {
             stages: sections.map(stage).collect::<Option<_>>()?,
             names: Names::of(registry, tool),
+            identity_keys: tool
+                .from_identity
+                .iter()
+                .map(|one| crate::json_string(&one.argument) + ":")
+                .collect(),
         })
     }
 }
@@ -225,12 +227,6 @@ impl Tool {
 }
 
 impl Scratch {
-    /// The text that `skim` has just accepted, with identity and defaults.
-    #[inline]
-    pub(crate) fn completed(&self, text: &str) -> String {
-        self.vet.completed(text)
-    }
-
     /// Writes the caller's arguments and then the session's. The answer says whether a null was dropped.
     fn compose(
         &mut self,

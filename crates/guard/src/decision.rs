@@ -81,6 +81,7 @@ pub enum RefusalCode {
 }
 
 impl<'c> Call<'c> {
+    #[inline]
     pub fn new(tool: &'c str, arguments: Option<Item<'c>>) -> Call<'c> {
         Call { tool, arguments, approval: Approval::NotGiven, null_is_absent: false, id: None }
     }

@@ -25,8 +25,6 @@ pub struct Anchor {
     /// The warnings that every document draws, in order, and where each points.
     pub standing: Vec<Finding>,
     standing_sites: Vec<Site>,
-    /// Under `by`: the place of the key that names this anchor, if the name is valid there.
-    pub naming_place: Option<u64>,
 }
 
 /// All that a check depends on, other than the data.
@@ -60,7 +58,10 @@ impl Anchor {
                 reads_data: !Arc::ptr_eq(&schema.root, &value),
                 ..Setting::of(&schema, model, path.clone())
             };
-            let program = Program::new(&schema.root, options.closed, setting);
+            let mut program = Program::new(&schema.root, options.closed, setting);
+            if let (Some(key), Some(name)) = (&options.by, path.steps().last()) {
+                program.lead_with(key, &name.text());
+            }
             Ok((schema, program))
         });
         let mut odd = OddDefaults {
@@ -78,9 +79,7 @@ impl Anchor {
         });
         odd.found.dedup_by_key(|(site, _)| *site);
         let (standing_sites, standing) = odd.found.into_iter().unzip();
-        let named = options.by.as_ref().zip(path.steps().last()).zip(compiled.as_ref().ok());
-        let naming_place = named.and_then(|((key, name), (_, program))| program.place_of(key, &name.text()));
-        Anchor { name: path.to_string(), path, compiled, standing, standing_sites, naming_place }
+        Anchor { name: path.to_string(), path, compiled, standing, standing_sites }
     }
 
     /// A mistake in a rule that reads the data, which makes every answer `error`.
@@ -110,21 +109,20 @@ impl Anchor {
     pub fn skim<'i>(
         &self,
         text: &str,
-        purpose: Purpose<'_>,
+        purpose: Purpose,
         inputs: impl FnOnce() -> Inputs<'i>,
         Scratch { tape, work }: &mut Scratch,
     ) -> Option<Skimmed> {
         let (_, program) = self.compiled.as_ref().ok()?;
-        match purpose {
-            _ if !program.setting.reads_data => program.skim(text, purpose, tape, work),
-            // Residuals read tokens.
-            Purpose::Dispatch([]) => {
-                let item = tape.read_part(text, 0)?;
-                let found = Skimmed { end: item.span().end, is_spaced: true, is_unusual: true };
-                (self.accepts(item, inputs, work) && work.fills.len() == 0).then_some(found)
-            }
-            Purpose::Dispatch(_) | Purpose::Record(_) => None,
+        let skimmed = program.skim(text, purpose, tape, work);
+        if skimmed.is_some() || !program.setting.reads_data || matches!(purpose, Purpose::Record(_)) {
+            return skimmed;
         }
+        // Any other residual reads tokens.
+        std::hint::cold_path();
+        let item = tape.read_part(text, 0)?;
+        let found = Skimmed { end: item.span().end, is_spaced: true, is_unusual: true };
+        (self.accepts(item, inputs, work) && work.fills.len() == 0).then_some(found)
     }
 
     #[inline(always)]

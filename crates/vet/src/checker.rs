@@ -2,11 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use aontu_data::{DataError, DataErrorKind, Format, Item, Tape, position};
+use aontu_data::{DataError, DataErrorKind, Format, Item, Spelling, Tape, position};
 use aontu_eval::{Code, Field, Model, Path, Shape, Step, Value};
 
 use crate::anchor::{Anchor, Request};
-use crate::compiled::{Lead, Purpose, Skimmed, leading};
+use crate::compiled::{Purpose, Skimmed, leading};
 use crate::judge::{data_site, unknown_name};
 use crate::report::excerpt;
 use crate::shared::{Crumb, Document, Keys, Workspace};
@@ -61,8 +61,8 @@ pub struct Checker {
     /// Under `by`: the anchor's fields, and their places by name.
     children: Arc<[Field]>,
     names: Keys<usize>,
-    /// The key of `by` alone, to look for in text.
-    by: Keys<()>,
+    /// How a record starts whose first key is that of `by`.
+    by: Option<Spelling>,
     /// One for each child under `by`, and otherwise just one.
     anchors: Vec<OnceLock<Box<Anchor>>>,
     session: Option<Document>,
@@ -97,7 +97,7 @@ impl Scratch {
         Scratch { work: Workspace { is_trusted: true, ..Workspace::default() }, ..Scratch::default() }
     }
 
-    /// The text that [`Checker::skim`] has just accepted, with the given members and the fills.
+    /// The text that [`Checker::skim`] has just accepted, with the fills.
     #[inline]
     pub fn completed(&self, text: &str) -> String {
         self.work.fills.spliced(text)
@@ -134,7 +134,7 @@ impl Checker {
         }
         let names = children.iter().map(|field| &field.key).zip(0..).collect();
         let anchors = std::iter::repeat_with(OnceLock::new).take(children.len().max(1)).collect();
-        let by = options.by.as_deref().map(aontu_eval::Text::from).iter().map(|key| (key, ())).collect();
+        let by = options.by.as_deref().map(|key| Spelling::of_key("{", key));
         Ok(Checker { model, options, path: anchor, value, children, names, by, anchors, session: None })
     }
 
@@ -235,27 +235,25 @@ impl Checker {
     }
 
     /// The JSON value at the start of the text, if one pass shows that `check_with` would find it valid. `None` says
-    /// nothing. The `given` members, as keys and JSON, count as sent last. It is for a checker with no `by`.
+    /// nothing. It is for a checker with no `by`.
     #[inline]
     pub fn skim<'i>(
         &self,
         text: &str,
-        given: &[(&str, &str)],
         inputs: impl FnOnce() -> Inputs<'i>,
         scratch: &mut Scratch,
     ) -> Option<Skimmed> {
         let anchor = self.options.by.is_none().then(|| self.anchor_at(0))?;
-        anchor.skim(text, Purpose::Dispatch(given), inputs, scratch)
+        anchor.skim(text, Purpose::Dispatch, inputs, scratch)
     }
 
     /// The length of the first line with its end, if one pass shows that it is valid and draws no warning.
     #[inline(always)]
     pub(crate) fn skim_record(&self, lines: &str, scratch: &mut Scratch) -> Option<usize> {
         let (&index, end) =
-            if self.options.by.is_some() { leading(&self.by, &self.names, lines, 0)? } else { (&0, 0) };
+            if let Some(by) = &self.by { leading(by, &self.names, lines, 0)? } else { (&0, 0) };
         let anchor = Some(self.anchor_at(index)).filter(|anchor| anchor.standing.is_empty())?;
-        let lead = anchor.naming_place.map(|place| Lead { place, end });
-        let end = anchor.skim(lines, Purpose::Record(lead), || Inputs::NONE, scratch)?.end;
+        let end = anchor.skim(lines, Purpose::Record(end), || Inputs::NONE, scratch)?.end;
         debug_assert!(self.check(&lines.as_bytes()[..end], scratch).is_valid(), "{}", &lines[..end]);
         match lines.as_bytes().get(end..)? {
             [b'\n', ..] => Some(end.wrapping_add(1)),

@@ -8,7 +8,7 @@ mod plain;
 mod toml;
 mod yaml;
 
-pub use self::plain::{Plain, SAFE_DIGITS};
+pub use self::plain::{Plain, SAFE_DIGITS, Spelling};
 pub use self::yaml::yaml_documents;
 use crate::error::{self, DataError, Outcome};
 use crate::text::{bom_length, utf8};

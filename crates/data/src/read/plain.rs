@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use wide::u8x16;
 
-use crate::text::plain_run_end;
+use crate::text::{plain_run_end, stops};
 
 /// A decimal of this many digits comes back from a binary64 as it went in.
 pub const SAFE_DIGITS: usize = 15;
@@ -33,11 +33,48 @@ pub struct ShortNumber {
     pub end: usize,
 }
 
+/// Up to 31 bytes to look for, such as `"key":`, and last their number. Where they are found, reading goes on
+/// without waiting for the text.
+#[derive(Clone, Copy, Debug)]
+pub struct Spelling([u8; 32]);
+
+impl Spelling {
+    /// A member's key and its colon, after the given text. One that is too long is never found.
+    pub fn of_key(before: &str, key: &str) -> Spelling {
+        let mut text = String::with_capacity(32) + before;
+        crate::write_json_string(&mut text, key);
+        text.push(':');
+        let mut bytes = [u8::MAX; 32];
+        if text.len() < 32 {
+            bytes[..text.len()].copy_from_slice(text.as_bytes());
+            bytes[31] = text.len() as u8;
+        }
+        Spelling(bytes)
+    }
+}
+
 impl Plain<'_> {
+    /// A short string is read at once only if the text has this many bytes from its start.
+    pub const WINDOW: usize = 33;
+
     /// Zero at the end, which no rule of the grammar accepts.
     #[inline(always)]
     pub fn byte(self, at: usize) -> u8 {
         self.0.as_bytes().get(at).copied().unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn halves(self, at: usize) -> Option<[u8x16; 2]> {
+        halves(self.0.as_bytes().get(at..)?.first_chunk()?)
+    }
+
+    /// The offset after the spelling, if it stands here.
+    #[inline(always)]
+    pub fn past(self, spelling: &Spelling, at: usize) -> Option<usize> {
+        let ([low, high], [first, second]) = (self.halves(at)?, halves(&spelling.0)?);
+        let same = low.simd_eq(first).to_bitmask() | high.simd_eq(second).to_bitmask() << 16;
+        let len = spelling.0[31];
+        (same.trailing_ones() >= len.into()).then_some(at.wrapping_add(len.into()))
     }
 
     /// What stands between the quotes of a string with no escapes.
@@ -47,7 +84,11 @@ impl Plain<'_> {
             return None;
         }
         let start = at.wrapping_add(1);
-        let end = plain_run_end(self.0.as_bytes(), start);
+        let end = match self.halves(start).map(|[low, high]| stops(low) | stops(high) << 16) {
+            Some(0) => plain_run_end(self.0.as_bytes(), start.wrapping_add(32)),
+            Some(found) => start.wrapping_add(found.trailing_zeros() as usize),
+            None => plain_run_end(self.0.as_bytes(), start),
+        };
         (self.byte(end) == b'"').then_some(start..end)
     }
 
@@ -108,6 +149,11 @@ impl Plain<'_> {
     /// Their value wraps round if there are too many.
     #[inline(always)]
     fn digits(self, start: usize) -> Option<(i64, usize)> {
+        if let Some(eight) = self.0.as_bytes().get(start..).and_then(<[u8]>::first_chunk)
+            && let Some((value, count)) = few_digits(u64::from_le_bytes(*eight))
+        {
+            return Some((value, start.wrapping_add(count)));
+        }
         let (mut value, mut at) = (0i64, start);
         while self.byte(at).is_ascii_digit() {
             value = value.wrapping_mul(10).wrapping_add((self.byte(at) & 15).into());
@@ -115,4 +161,24 @@ impl Plain<'_> {
         }
         (at > start).then_some((value, at))
     }
+}
+
+#[inline(always)]
+fn halves(bytes: &[u8; 32]) -> Option<[u8x16; 2]> {
+    Some([*bytes.first_chunk()?, *bytes.last_chunk()?].map(u8x16::from_array))
+}
+
+/// The value and the number of the digits that the bytes start with, if there are one to seven. It takes no loop,
+/// whose end the processor would have to guess.
+#[inline(always)]
+fn few_digits(bytes: u64) -> Option<(i64, usize)> {
+    const EACH: u64 = u64::MAX / 0xff;
+    let digits = bytes ^ (EACH * b'0' as u64);
+    // A carry reaches only the bytes after the first that is no digit.
+    let others = (digits | digits.wrapping_add(EACH * 0x76)) & (EACH * 0x80);
+    let count = Some(others.trailing_zeros() / 8).filter(|count| (1..8).contains(count))?;
+    let ones = digits << (64 - 8 * count);
+    let tens = (ones.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let hundreds = (tens.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    Some(((hundreds.wrapping_mul(10_000 << 32 | 1) >> 32) as i64, count as usize))
 }

@@ -38,6 +38,7 @@ thread_local! {
 }
 
 /// Lends this thread's buffer. A panic drops it.
+#[inline(always)]
 fn borrow<B: Default, T>(
     buffer: &'static std::thread::LocalKey<Cell<Option<Box<B>>>>,
     step: impl FnOnce(&mut B) -> T,
@@ -48,7 +49,7 @@ fn borrow<B: Default, T>(
     answer
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn with_scratch<T>(step: impl FnOnce(&mut Scratch) -> T) -> T {
     borrow(&SCRATCH, step)
 }
@@ -130,8 +131,10 @@ impl Conversation {
 
     /// Run the tool only if the ruling allows it, and with the ruling's arguments.
     pub fn decide(&self, call: Call<'_>) -> Ruling {
-        let usual = self.admit_usual(call, call.arguments.map_or("{}", |sent| sent.raw()));
-        usual.unwrap_or_else(|| self.decide_at_gate(call))
+        match self.admit_usual(&call, call.arguments.map_or("{}", |sent| sent.raw()).as_bytes()) {
+            Some(usual) => Ruling::usual(usual, call.id),
+            None => self.decide_at_gate(call),
+        }
     }
 
     fn decide_at_gate(&self, call: Call<'_>) -> Ruling {
@@ -139,15 +142,15 @@ impl Conversation {
     }
 
     /// `decide`, for arguments that are JSON text. An empty text is `{}`.
+    #[inline]
     pub fn decide_json(&self, tool: &str, arguments: &[u8], approval: Approval) -> Ruling {
         self.decide_text(Call { approval, ..Call::new(tool, None) }, arguments)
     }
 
     /// `decide_json`, for a call whose own `arguments` are passed over.
     pub fn decide_text(&self, call: Call<'_>, arguments: &[u8]) -> Ruling {
-        if let Some(usual) = aontu_data::decode(arguments).ok().and_then(|json| self.admit_usual(call, json))
-        {
-            return usual;
+        if let Some(usual) = self.admit_usual(&call, arguments) {
+            return Ruling::usual(usual, call.id);
         }
         with_arguments(call, arguments, |read| match read {
             Ok(call) => self.decide_at_gate(call),

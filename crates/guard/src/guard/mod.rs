@@ -1,6 +1,7 @@
 //! The owned guard that stands behind every door and binding.
 
 mod conversation;
+mod current;
 mod notes;
 mod offers;
 mod overlay;
@@ -11,7 +12,7 @@ mod usual;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::{fmt, io};
 
 use aontu_data::Format;
@@ -24,6 +25,7 @@ pub use overlay::Overlay;
 pub use result::ToolResult;
 pub use ruling::{Answer, Ruling};
 
+use self::current::Current;
 use crate::store::Store;
 use crate::trace::Recorder;
 use crate::watched::Watched;
@@ -35,7 +37,7 @@ pub struct Guard(Arc<Shared>);
 
 #[derive(Debug)]
 struct Shared {
-    registry: RwLock<Arc<Registry>>,
+    registry: Current,
     /// `None` if the registry takes up no edit.
     files: Option<Mutex<Watched>>,
     gate: Gate,
@@ -144,7 +146,7 @@ impl Guard {
         }
         let record = |path: PathBuf| Recorder::open(&path).map_err(|error| FileError::Write(path, error));
         Ok(Guard(Arc::new(Shared {
-            registry: RwLock::new(Arc::new(registry)),
+            registry: Current::new(Arc::new(registry)),
             files: files.map(Mutex::new),
             gate,
             own_notes: (settings.own_buckets && !has_remote_state).then(Memory::default),
@@ -160,7 +162,7 @@ impl Guard {
     /// A guard with state of its own, that follows no link and writes no file.
     pub(crate) fn for_replay(registry: Arc<Registry>) -> Guard {
         Guard(Arc::new(Shared {
-            registry: RwLock::new(registry),
+            registry: Current::new(registry),
             files: None,
             gate: Gate { memory: Memory::dropping_nothing(), ..Gate::default() },
             own_notes: None,
@@ -188,8 +190,9 @@ impl Guard {
     }
 
     /// The registry that is now in force.
+    #[inline]
     pub fn registry(&self) -> Arc<Registry> {
-        self.0.registry.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0.registry.get()
     }
 
     /// Takes up an edit of the registry's files, and says whether there was one. A broken edit is told once, and
@@ -198,7 +201,7 @@ impl Guard {
         let Some(files) = &self.0.files else { return Ok(false) };
         let mut files = files.lock().unwrap_or_else(PoisonError::into_inner);
         let Some(edited) = files.refresh()? else { return Ok(false) };
-        *self.0.registry.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(edited);
+        self.0.registry.set(Arc::new(edited));
         Ok(true)
     }
 
@@ -275,6 +278,7 @@ impl Guard {
 }
 
 /// Runs one step of one call. State changes only by a commit, so a panic leaves nothing half done.
+#[inline(always)]
 fn shielded<T>(step: impl FnOnce() -> T) -> Result<T, Refusal> {
     let was_shielded = IS_SHIELDED.replace(true);
     let done = catch_unwind(AssertUnwindSafe(step));

@@ -40,6 +40,15 @@ pub struct Ruling {
     pub(crate) is_settled: AtomicBool,
 }
 
+/// A call that only a schema judges, and that it admits.
+pub(super) struct Usual {
+    pub registry: Arc<Registry>,
+    pub tool: Text,
+    pub arguments: String,
+    pub is_changed: bool,
+    pub is_spaced: bool,
+}
+
 impl Answer {
     pub fn name(self) -> &'static str {
         match self {
@@ -79,15 +88,9 @@ impl Ruling {
         }
     }
 
-    #[inline]
-    pub(crate) fn usual(
-        registry: Arc<Registry>,
-        tool: Text,
-        call_id: Option<&str>,
-        arguments: String,
-        is_changed: bool,
-        is_spaced: bool,
-    ) -> Ruling {
+    #[inline(always)]
+    pub(super) fn usual(usual: Usual, call_id: Option<&str>) -> Ruling {
+        let Usual { registry, tool, arguments, is_changed, is_spaced } = usual;
         Ruling {
             answer: Answer::Allow,
             registry,
@@ -131,6 +134,7 @@ impl Ruling {
 
     /// What to dispatch, as compact JSON: the caller's text for each value, then identity and defaults. A refused
     /// call has none.
+    #[inline]
     pub fn arguments(&self) -> Option<&str> {
         let json = self.arguments_as_sent()?;
         let compacted =

@@ -93,10 +93,10 @@ impl Replay {
         let (tool, rest) = (self.registry.tool(rest.get(name.clone())?)?, rest.get(name.end + 1..)?);
         self.conversation.time = self.clock;
         let arguments = past(past(rest, ",")?, r#""arguments":"#)?;
-        let skimmed = self.conversation.skim(&self.registry, tool, arguments, &mut self.scratch)?;
-        let (arguments, rest) = arguments.split_at_checked(skimmed.end)?;
+        let end = self.conversation.admit_last_member(&self.registry, tool, arguments, &mut self.scratch)?;
+        let rest = arguments.get(end..)?;
         let rest = rest.strip_prefix("}\n").or_else(|| rest.strip_prefix("}\r\n"))?;
-        (!skimmed.is_spaced || !arguments.contains('\n')).then_some((tool, lines.len() - rest.len()))
+        Some((tool, lines.len() - rest.len()))
     }
 
     /// Takes the next line. Only a call has an answer.

@@ -3,10 +3,13 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
+use aontu_data::Spelling;
 use aontu_eval::{Choice, Kind, Limits, List, Map, Shape, Template, Value};
 use foldhash::HashMap;
 
-use super::{AtomsNode, ChoiceNode, Expected, FieldNode, ListNode, MapNode, Node, NodeId, Others, Program};
+use super::{
+    Across, AtomsNode, ChoiceNode, Expected, FieldNode, ListNode, MapNode, Node, NodeId, Others, Program,
+};
 use crate::judge::Member;
 use crate::shared::{Literals, Setting, Tag, may_admit};
 
@@ -27,16 +30,18 @@ impl Program {
             is_policy: setting.is_policy,
             ..Compiler::default()
         };
-        let mut frames = Vec::new();
+        let (mut frames, mut framed) = (Vec::new(), Vec::new());
         compiler.id(root, sealed);
         while let Some((id, value, sealed)) = compiler.pending.pop() {
             compiler.nodes[id] = compiler.node(&value, sealed);
             if compiler.has_residuals {
                 frames.resize(compiler.nodes.len(), None);
                 frames[id] = setting.nearest_frame(value.summary());
+                framed.resize(compiler.nodes.len(), true);
+                framed[id] = compiler.is_framed(&value);
             }
         }
-        Program { nodes: compiler.nodes, frames, known: compiler.known, setting }
+        Program { nodes: compiler.nodes, frames, framed, known: compiler.known, lead: None, setting }
     }
 }
 
@@ -111,8 +116,8 @@ impl Compiler {
         }
     }
 
-    fn is_framed(&self, container: &Value) -> bool {
-        self.has_residuals && (container.summary().waits() || container.summary().is_recursive())
+    fn is_framed(&self, value: &Value) -> bool {
+        self.has_residuals && (value.summary().waits() || value.summary().is_recursive())
     }
 
     fn others(&mut self, closed: bool, template: Option<&Template>) -> Others {
@@ -128,21 +133,27 @@ impl Compiler {
         let (expected, others): (Vec<_>, Vec<_>) = (0..map.fields.len())
             .partition(|index| !Member::field(value, &map.fields[*index]).may_be_ignored());
         let bit = |place: usize| 1 << place.min(63);
-        let fields = expected.iter().chain(&others).enumerate().map(|(place, index)| {
-            let field = &map.fields[*index];
-            let node = self.id(&field.value, false);
-            (&field.key, FieldNode { node, place: bit(place), is_expected: place < expected.len() })
-        });
+        let mut fields = Vec::from_iter(expected.iter().chain(&others).enumerate().map(|(place, index)| {
+            let (field, is_expected) = (&map.fields[*index], place < expected.len());
+            (field, FieldNode { node: self.id(&field.value, false), place: bit(place), next: 0, is_expected })
+        }));
+        fields.sort_unstable_by_key(|(field, _)| field.site);
+        fields.iter_mut().zip(1..).for_each(|((_, node), next)| node.next = next);
         let ignores_the_rest = others.is_empty() && !sealed && map.closed.is_none() && map.template.is_none();
-        let node = if is_framed { Node::FramedMap } else { Node::Map };
-        node(Box::new(MapNode {
-            fields: fields.collect(),
+        let mut node = Box::new(MapNode {
+            fields: fields.iter().map(|(field, node)| (&field.key, *node)).collect(),
+            written: fields.iter().map(|(field, node)| (Spelling::of_key("", &field.key), *node)).collect(),
             others: self.others(sealed || map.closed.is_some(), map.template.as_ref()),
             enough: if ignores_the_rest { expected.len() } else { usize::MAX },
             expected_places: (0..expected.len()).fold(0, |all, place| all | bit(place)),
             expected: expected.iter().map(|&field| Expected { field, absence: Default::default() }).collect(),
+            across: None,
             value: value.clone(),
-        }))
+        });
+        if (is_framed || !value.checks.is_empty()) && !self.is_policy {
+            node.across = Across::of(&node, &mut |value| self.id(value, false)).map(Box::new);
+        }
+        if is_framed { Node::FramedMap(node) } else { Node::Map(node) }
     }
 
     fn list(&mut self, value: &Arc<Value>, list: &List, sealed: bool) -> Node {

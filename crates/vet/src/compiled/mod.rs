@@ -3,6 +3,7 @@
 //! A schema becomes one array of nodes that point at each other by index, with recursion resolved, keys
 //! indexed and bounds turned into machine integers. Whatever is rare is left to the judge.
 
+mod across;
 mod compile;
 mod run;
 mod skim;
@@ -10,10 +11,12 @@ mod skim;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, OnceLock};
 
+use aontu_data::Spelling;
 use aontu_eval::{FrameRead, Kind, Limits, Value};
 
-pub use skim::{Lead, Purpose, Skimmed, leading};
+pub use skim::{Purpose, Skimmed, leading};
 
+use self::across::Across;
 use crate::shared::{Fit, Keys, Literals, Setting, Supplied, Tag};
 
 type NodeId = usize;
@@ -24,9 +27,18 @@ pub struct Program {
     nodes: Vec<Node>,
     /// For each node, the nearest frame that it reads. Empty if there is no residual.
     frames: Vec<Option<FrameRead>>,
+    /// For each node, whether there is any residual in it. Empty if none has one.
+    framed: Vec<bool>,
     /// Each value's node, by its address and whether it is closed from outside.
     known: foldhash::HashMap<(usize, bool), NodeId>,
+    lead: Option<skim::Lead>,
     pub setting: Setting,
+}
+
+impl Program {
+    fn needs_frames(&self, id: NodeId) -> bool {
+        self.framed.get(id).copied().unwrap_or(self.setting.residuals > 0)
+    }
 }
 
 /// With a plain tag, which is quicker to read than one folded into a field.
@@ -79,6 +91,8 @@ enum Others {
 #[derive(Debug)]
 struct MapNode {
     fields: Keys<FieldNode>,
+    /// The same in the order of their declaration, which most callers keep to.
+    written: Vec<(Spelling, FieldNode)>,
     others: Others,
     /// The fields that are required or have a default.
     expected: Vec<Expected>,
@@ -86,6 +100,8 @@ struct MapNode {
     expected_places: u64,
     /// Once this many of them are seen, no other member matters, as in most conditions.
     enough: usize,
+    /// For a map with checks or a frame, if it can be skimmed.
+    across: Option<Box<Across>>,
     value: Arc<Value>,
 }
 
@@ -94,7 +110,16 @@ struct FieldNode {
     node: NodeId,
     /// Its bit among the fields, of which the `expected` come first. Those past the 63rd share the last.
     place: u64,
+    /// Where the next field is in `written`.
+    next: u32,
     is_expected: bool,
+}
+
+impl FieldNode {
+    #[inline(always)]
+    fn sibling(&self) -> across::Sibling {
+        self.place.trailing_zeros() as usize
+    }
 }
 
 #[derive(Debug)]

@@ -54,6 +54,14 @@ impl Program {
         run.node(id, &item).is_ok() && !work.has_deferred
     }
 
+    /// Whether the item meets a node that needs no frames, as a condition. `None` if only the judge can tell.
+    pub(super) fn meets_at(&self, id: NodeId, item: Item<'_>, work: &mut Workspace) -> Option<bool> {
+        let scope = &Scope::default();
+        let mut run = Run { nodes: &self.nodes, program: self, scope, work, in_condition: true, depth: 0 };
+        let walk = run.descend(id, &item);
+        (walk != Err(Stop::Defer) && !work.has_deferred).then_some(walk.is_ok())
+    }
+
     /// The judge's quiet answer, but `Fit::Conflict` for every way of not fitting. Where only the judge can tell,
     /// the whole call is deferred to it.
     #[inline]

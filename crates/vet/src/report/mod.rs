@@ -128,6 +128,7 @@ impl Records {
         self.0.iter().sum()
     }
 
+    #[inline]
     pub(crate) fn add(&mut self, verdict: Verdict) {
         self.0[verdict as usize] += 1;
     }

@@ -59,9 +59,9 @@ impl Fills {
 
     /// Adds a member to the map that closes at this offset.
     #[inline]
-    pub fn push_at(&mut self, close: usize, write: impl FnOnce(&mut String)) {
+    pub fn push_at(&mut self, close: usize, member: &str) {
         let json = self.text.len();
-        write(&mut self.text);
+        self.text.push_str(member);
         self.entries.push(Entry {
             container: close as u32,
             json,

@@ -117,6 +117,12 @@ impl Workspace {
     #[inline]
     pub fn reset(&mut self, item: Item<'_>, setting: &Setting) {
         self.fills.truncate(0);
+        self.start_part(item, setting);
+    }
+
+    /// `reset`, but the fills stay.
+    #[inline]
+    pub fn start_part(&mut self, item: Item<'_>, setting: &Setting) {
         (self.has_assumed, self.has_deferred) = (false, false);
         self.trials.reset(item, setting);
     }

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use aontu_data::{Datum, Item};
+use aontu_data::{Datum, Item, Spelling};
 use aontu_eval::{Alternative, Choice, Kind, Map, Scalar, Shape, Text, Value};
 use foldhash::{HashMap, HashMapExt};
 
-use super::{Keys, Literals};
+use super::Literals;
 
 /// A required key that holds literals of its own in each alternative that is a map.
 #[derive(Debug)]
@@ -14,8 +14,8 @@ pub struct Tag {
     pub key: Text,
     /// In the order of the alternatives.
     pub values: Vec<Scalar>,
-    /// The key alone, to look for in text.
-    pub keys: Keys<()>,
+    /// How a map starts whose first key this is.
+    pub spelling: Spelling,
     pub alternatives: Literals,
 }
 
@@ -130,7 +130,7 @@ impl Tag {
         let values = literals.iter().map(|(scalar, _)| scalar.clone()).collect();
         Some(Tag {
             key: key.clone(),
-            keys: Keys::from_iter([(key, ())]),
+            spelling: Spelling::of_key("{", key),
             values,
             alternatives: Literals::new(literals),
         })

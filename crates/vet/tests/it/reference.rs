@@ -63,7 +63,7 @@ fn the_reference_interpreter_gives_the_same_verdicts_and_fills() {
             let stands =
                 dispatched.as_ref().is_none_or(|json| exact.check(json.as_bytes(), &mut scratch).is_valid());
             let skimmed =
-                checker.skim(&json, &[], || Inputs::NONE, &mut scratch).map(|_| scratch.completed(&json));
+                checker.skim(&json, || Inputs::NONE, &mut scratch).map(|_| scratch.completed(&json));
             let skimmed = skimmed.map(|json| json_of(tape.read_str(&json, Format::Json).unwrap()));
             if found != wanted
                 || (skimmed.is_some() && skimmed != wanted)

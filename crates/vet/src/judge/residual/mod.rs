@@ -20,6 +20,7 @@ use aontu_eval::{
 use foldhash::HashMap;
 pub use inputs::{Lack, memory_name};
 pub(super) use produce::{Origin, Produced, arms_of};
+pub use quick::{compared, is_on_side, is_short, sole_residual};
 
 use super::{How, Judge, Judged, repair};
 use crate::Filling;

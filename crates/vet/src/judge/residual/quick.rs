@@ -47,6 +47,22 @@ pub fn sole_residual(value: &Value) -> Option<&Residual> {
     }
 }
 
+/// The atom, unless the value must be equal, and what gives its bound.
+#[inline(always)]
+pub fn compared(residual: &Residual) -> Option<(Option<Function>, &Residual)> {
+    match residual.atom() {
+        Some((function, [bound])) => Some((Some(function), sole_residual(bound)?)),
+        Some(_) => None,
+        None => Some((None, residual)),
+    }
+}
+
+/// Whether a value on this side of its bound passes what `compared` gave.
+#[inline(always)]
+pub fn is_on_side(function: Option<Function>, side: std::cmp::Ordering) -> Option<bool> {
+    function.map_or(Some(side.is_eq()), |function| function.admits_side(side))
+}
+
 impl Judge<'_> {
     /// Whether the item passes a bound, or equals a result.
     #[inline]
@@ -56,11 +72,7 @@ impl Judge<'_> {
         item: &Item<'_>,
         scope: &Scope<'_, '_>,
     ) -> Option<bool> {
-        let (function, model) = match residual.atom() {
-            Some((function, [bound])) => (Some(function), sole_residual(bound)?),
-            Some(_) => return None,
-            None => (None, residual),
-        };
+        let (function, model) = compared(residual)?;
         let side = match (item.as_bytes(), &model.op) {
             (Some(text), Op::Read(read)) if self.is_all_settled() => {
                 text.cmp(sent_scalar(read, scope)?.as_bytes()?)
@@ -68,7 +80,7 @@ impl Judge<'_> {
             (Some(_), _) => return None,
             (None, _) => item.as_number()?.cmp(self.quick_number(model, scope, false)?.value()),
         };
-        function.map_or(Some(side.is_eq()), |function| function.admits_side(side))
+        is_on_side(function, side)
     }
 
     #[inline]
@@ -258,7 +270,7 @@ fn declared<'f, 'd>(read: &Read, scope: &Scope<'f, 'd>) -> Option<(Option<&'f Va
 
 /// Arithmetic on any other costs fuel by its digits.
 #[inline(always)]
-fn is_short(number: &Number) -> bool {
+pub fn is_short(number: &Number) -> bool {
     number.value().plain_length() < 40
 }
 

@@ -4,37 +4,42 @@
 //! each field finds a repeated key. Any value that is unusual, in its spelling or in its schema, is read into tokens
 //! by itself and given to `run`. So in `{"n":1e2,"tags":["a"]}` only `1e2` becomes a token.
 
+mod closing;
+
 use std::hash::BuildHasher;
 use std::ops::{Range, RangeInclusive};
 
-use aontu_data::{Kind, MAX_BYTES, Plain, Tape};
+use aontu_data::{Kind, MAX_BYTES, Plain, Spelling, Tape};
 use aontu_eval::{Limits, Shape};
 use foldhash::fast::FixedState;
 
+use self::closing::Closed;
 use super::run::{SHALLOW, is_text_within, surely_fits};
-use super::{AtomsNode, ChoiceNode, ListNode, MapNode, Node, NodeId, Others, Program};
-use crate::shared::{Fit, Keys, Scope, Workspace};
+use super::{AtomsNode, ChoiceNode, FieldNode, ListNode, MapNode, Node, NodeId, Others, Program};
+use crate::shared::{Fit, Keys, Workspace};
 
 /// What all the parts that become tokens may take together. A document's own budget is larger.
 const MOST_STEPS: u64 = 1_000_000;
 /// Up to this many short strings are compared pair by pair.
 const FEW: usize = 16;
+/// So many fields are tried in their order before a key is looked up.
+const AHEAD: usize = 6;
 
 /// Why the text is read.
 #[derive(Clone, Copy)]
-pub enum Purpose<'p> {
-    /// For the verdict on a record, which ends with its line.
-    Record(Option<Lead>),
-    /// For the fills too, which `Fills::spliced` then adds. These members, as keys and JSON, count as sent last.
-    Dispatch(&'p [(&'p str, &'p str)]),
+pub enum Purpose {
+    /// For the verdict on a record, which ends with its line. If the program has a `Lead`, that member ends here.
+    Record(usize),
+    /// For the fills too, which `Fills::spliced` then adds.
+    Dispatch,
 }
 
-/// The first member of a record, which has been read already and is valid.
-#[derive(Clone, Copy)]
-pub struct Lead {
-    /// From `Program::place_of`.
-    pub place: u64,
-    pub end: usize,
+/// The first member of a record, which has picked the program by its value and is valid there.
+#[derive(Debug)]
+pub(super) struct Lead {
+    field: FieldNode,
+    /// If the record is a wrapper: what stands between this member and the only other value, and that one's node.
+    wrapped: Option<(Spelling, NodeId)>,
 }
 
 /// A valid value at the start of a text.
@@ -51,7 +56,7 @@ struct Skim<'s> {
     nodes: &'s [Node],
     program: &'s Program,
     text: Plain<'s>,
-    purpose: Purpose<'s>,
+    purpose: Purpose,
     tape: &'s mut Tape,
     work: &'s mut Workspace,
     found: Skimmed,
@@ -60,12 +65,11 @@ struct Skim<'s> {
 }
 
 impl Program {
-    /// It is for a program that reads no data but the value that it judges.
     #[inline(always)]
     pub fn skim(
         &self,
         text: &str,
-        purpose: Purpose<'_>,
+        purpose: Purpose,
         tape: &mut Tape,
         work: &mut Workspace,
     ) -> Option<Skimmed> {
@@ -85,24 +89,36 @@ impl Program {
             steps: 0,
             limit: None,
         };
-        let end = match (self.nodes.first()?, purpose) {
-            (Node::Map(map), Purpose::Record(Some(lead))) if text.byte(lead.end) == b',' => {
-                let at = skim.past_space(text, after(lead.end));
-                skim.members(0, map, 0, 1, (at, lead.place))?
-            }
-            (Node::Map(map), _) => skim.map(0, map, 0, 1)?,
-            (_, Purpose::Record(_) | Purpose::Dispatch([])) => skim.descend(0, 0, 0)?,
-            (_, Purpose::Dispatch(_)) => return None,
+        let end = match (&self.lead, purpose) {
+            (Some(lead), Purpose::Record(end)) => skim.after_lead(lead, end)?,
+            _ => skim.container(0, 0, 0)?,
         };
         Some(Skimmed { end, ..skim.found })
     }
 
-    /// The place of a key of the root, if this string is all that it takes.
-    pub fn place_of(&self, key: &str, value: &str) -> Option<u64> {
-        let Node::Map(map) = self.nodes.first()? else { return None };
-        let field = map.fields.find_text(key).filter(|_| map.expected.len() < 64)?;
-        let Node::Literals(literals) = self.nodes.get(field.node)? else { return None };
-        literals.texts.find_text(value).and(Some(field.place))
+    /// Records will start with this key and this string. If that is all that the field takes, it is not read again.
+    pub fn lead_with(&mut self, key: &str, value: &str) {
+        self.lead = self.lead(key, value);
+    }
+
+    fn lead(&self, key: &str, value: &str) -> Option<Lead> {
+        let (map, has_rules) = match self.nodes.first()? {
+            Node::Map(map) => (map, false),
+            Node::FramedMap(map) => (map, !map.across.as_ref()?.is_empty()),
+            _ => return None,
+        };
+        let field = *map.fields.find_text(key).filter(|_| map.expected.len() < 64 && !has_rules)?;
+        let (Node::Literals(literals), Shape::Map(declared)) =
+            (self.nodes.get(field.node)?, &map.value.shape)
+        else {
+            return None;
+        };
+        literals.texts.find_text(value)?;
+        let other = declared.fields.iter().find(|other| other.key != key && declared.fields.len() == 2);
+        let wrapped = other.and_then(|other| {
+            Some((Spelling::of_key(",", &other.key), map.fields.find_text(&other.key)?.node))
+        });
+        Some(Lead { field, wrapped })
     }
 }
 
@@ -126,13 +142,19 @@ fn look_up_slowly<'k, T>(table: &'k Keys<T>, text: Plain<'_>, at: usize) -> Opti
     Some((found?, after(string.end)))
 }
 
-/// What the table has for the first member of the map at `at`, if that has this key, and the offset after it.
+/// The field whose key stands at `at`, and the offset after its colon.
+#[inline(always)]
+fn field_at<'m>(map: &'m MapNode, text: Plain<'_>, at: usize) -> Option<(&'m FieldNode, usize)> {
+    let (field, colon, b':') = look_up(&map.fields, text, at)? else { return None };
+    Some((field, after(colon)))
+}
+
+/// What the table has for the first member of the map at `at`, if that has this start, and the offset after it.
 /// Whoever reads the map must still refuse the key a second time.
 #[inline(always)]
-pub fn leading<'k, T>(key: &Keys<()>, table: &'k Keys<T>, text: &str, at: usize) -> Option<(&'k T, usize)> {
-    let text = Some(Plain(text)).filter(|text| text.byte(at) == b'{')?;
-    let (_, colon, b':') = look_up(key, text, after(at))? else { return None };
-    let mut value = after(colon);
+pub fn leading<'k, T>(start: &Spelling, table: &'k Keys<T>, text: &str, at: usize) -> Option<(&'k T, usize)> {
+    let text = Plain(text);
+    let mut value = text.past(start, at)?;
     if text.byte(value) == b' ' {
         std::hint::cold_path();
         value = after(value);
@@ -160,6 +182,18 @@ fn number(text: Plain<'_>, whole: &RangeInclusive<i64>, kind: aontu_eval::Kind, 
     (is_of_kind && number.floor >= *whole.start() && number.ceiling <= *whole.end()).then_some(number.end)
 }
 
+/// Where a value ends that is plainly one of the node's scalars.
+#[inline(always)]
+fn scalar(node: &Node, text: Plain<'_>, at: usize) -> Option<usize> {
+    match node {
+        Node::Text { length, form } => string(text, length, form.as_deref(), at),
+        Node::Number { whole, kind, .. } => number(text, whole, *kind, at),
+        Node::Boolean => text.boolean(at),
+        Node::Literals(literals) => look_up(&literals.texts, text, at).map(|(_, end, _)| end),
+        _ => None,
+    }
+}
+
 #[inline(always)]
 fn after(at: usize) -> usize {
     at.wrapping_add(1)
@@ -171,19 +205,52 @@ impl<'s> Skim<'s> {
     #[inline(always)]
     fn value(&mut self, text: Plain<'_>, id: NodeId, at: usize, depth: usize) -> Option<usize> {
         let end = match self.nodes.get(id)? {
+            // As in `scalar`, whose own match would be a second jump.
             Node::Text { length, form } => string(text, length, form.as_deref(), at),
             Node::Number { whole, kind, .. } => number(text, whole, *kind, at),
             Node::Boolean => text.boolean(at),
             Node::Literals(literals) => look_up(&literals.texts, text, at).map(|(_, end, _)| end),
-            Node::Map(map) => return self.map(id, map, at, after(depth)),
-            Node::List(list) => return self.list(id, list, &(0..=usize::MAX), false, at, after(depth)),
+            Node::Map(map) => return self.map::<false>(id, map, at, after(depth)),
+            Node::FramedMap(map) => return self.map::<true>(id, map, at, after(depth)),
+            Node::List(list) | Node::FramedList(list) => {
+                return self.list(id, list, &(0..=usize::MAX), false, at, after(depth));
+            }
             Node::Atoms(atoms) => return self.atoms(id, atoms, at, depth),
             Node::Choice(choice) => return self.choice(id, choice, at, depth),
             Node::Alias(target) => return self.descend(*target, at, after(depth)),
             Node::Kind(_) | Node::Deprecated(_) => None,
-            Node::Defer | Node::FramedMap(_) | Node::FramedList(_) | Node::Waiting { .. } => return None,
+            Node::Defer | Node::Waiting { .. } => return None,
         };
         end.or_else(|| self.by_tokens(id, at, depth))
+    }
+
+    /// `value`, for one that is most likely a map.
+    #[inline(always)]
+    fn container(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
+        match self.nodes.get(id)? {
+            Node::Map(map) => self.map::<false>(id, map, at, after(depth)),
+            _ => self.descend(id, at, depth),
+        }
+    }
+
+    /// The rest of a record whose first member ends at `end`.
+    #[inline(always)]
+    fn after_lead(&mut self, Lead { field, wrapped }: &Lead, end: usize) -> Option<usize> {
+        let text = self.text;
+        if let Some((key, node)) = wrapped
+            && let Some(at) = text.past(key, end)
+            && let close = self.container(*node, at, 1)?
+            && text.byte(close) == b'}'
+        {
+            return Some(after(close));
+        }
+        match self.nodes.first()? {
+            Node::Map(map) | Node::FramedMap(map) if text.byte(end) == b',' => {
+                let at = self.past_space(text, after(end));
+                self.members::<false>(0, map, 0, 1, (at, field.place, field.next))
+            }
+            _ => self.descend(0, 0, 0),
+        }
     }
 
     /// `value`, out of line.
@@ -204,7 +271,13 @@ impl<'s> Skim<'s> {
     }
 
     #[inline(always)]
-    fn map(&mut self, id: NodeId, map: &MapNode, start: usize, depth: usize) -> Option<usize> {
+    fn map<const ACROSS: bool>(
+        &mut self,
+        id: NodeId,
+        map: &MapNode,
+        start: usize,
+        depth: usize,
+    ) -> Option<usize> {
         if self.text.byte(start) != b'{' || depth >= SHALLOW {
             return None;
         }
@@ -212,29 +285,42 @@ impl<'s> Skim<'s> {
         if map.expected.len() > 63 {
             return self.again_by_tokens(id, start, depth);
         }
-        self.members(id, map, start, depth, (after(start), 0))
+        self.members::<ACROSS>(id, map, start, depth, (after(start), 0, 0))
     }
 
-    /// Goes on from an offset inside a map, with the places that have been seen before it.
+    /// Goes on from an offset inside a map, with the places that have been seen and the field to expect. The rules `ACROSS`
+    /// its members are compiled apart, so that a map with none pays nothing for them.
     #[inline(never)]
-    fn members(
+    fn members<const ACROSS: bool>(
         &mut self,
         id: NodeId,
         map: &MapNode,
         start: usize,
         depth: usize,
-        (mut at, mut seen): (usize, u64),
+        (mut at, mut seen, mut next): (usize, u64, u32),
     ) -> Option<usize> {
-        let text = self.text;
+        let across = if ACROSS { Some(map.across.as_deref()?) } else { None };
+        let (text, mut starts) = (self.text, [0; 64]);
         loop {
-            (at, seen) = match look_up(&map.fields, text, at) {
-                Some((field, colon, b':')) if seen & field.place == 0 => {
-                    let value = self.past_space(text, after(colon));
-                    (self.value(text, field.node, value, depth)?, seen | field.place)
+            let mut expected = map.written.iter().skip(next as usize).take(AHEAD);
+            let found = expected.find_map(|(key, field)| Some((field, text.past(key, at)?)));
+            (at, seen) = match found.or_else(|| field_at(map, text, at)) {
+                Some((field, value)) if seen & field.place == 0 => {
+                    let value = self.past_space(text, value);
+                    next = field.next;
+                    let mut node = field.node;
+                    if ACROSS {
+                        *starts.get_mut(field.sibling())? = value as u32;
+                        // Its residuals are among the comparisons.
+                        if let Node::Waiting { known, .. } = self.nodes.get(node)? {
+                            node = *known;
+                        }
+                    }
+                    (self.value(text, node, value, depth)?, seen | field.place)
                 }
                 None if seen == 0 && text.byte(at) == b'}' => break,
                 None if let Some((value, place)) =
-                    self.undeclared(map, at, depth).filter(|(_, place)| seen & place == 0) =>
+                    self.undeclared(map, at).filter(|(_, place)| seen & place == 0) =>
                 {
                     (self.other_value(map.others, value, depth)?, seen | place)
                 }
@@ -245,11 +331,11 @@ impl<'s> Skim<'s> {
             }
             at = self.past_space(text, after(at));
         }
-        if let (1, Purpose::Dispatch(given @ [_, ..])) = (depth, self.purpose) {
-            seen = self.add_given(map, given, seen, at)?;
-        }
         let absent = map.expected_places & !seen;
-        if text.byte(at) == b'}' && (absent == 0 || self.fill(map, absent, at)) {
+        if text.byte(at) == b'}'
+            && (absent == 0 || self.fill(map, absent, at))
+            && across.is_none_or(|across| self.holds(across, &Closed { map, text, seen, starts: &starts }))
+        {
             return Some(after(at));
         }
         self.again_by_tokens(id, start, depth)
@@ -258,10 +344,9 @@ impl<'s> Skim<'s> {
     /// For a key that the map does not declare: where its value starts, and a place that no field has. Equal keys
     /// have the same.
     #[inline(never)]
-    fn undeclared(&mut self, map: &MapNode, at: usize, depth: usize) -> Option<(usize, u64)> {
+    fn undeclared(&mut self, map: &MapNode, at: usize) -> Option<(usize, u64)> {
         let (text, Shape::Map(declared)) = (self.text, &map.value.shape) else { return None };
-        let key =
-            text.string(at).filter(|key| text.byte(after(key.end)) == b':' && !self.has_given(depth))?;
+        let key = text.string(at).filter(|key| text.byte(after(key.end)) == b':')?;
         let free = 64usize.checked_sub(declared.fields.len())?;
         let hash = FixedState::default().hash_one(text.0.get(key.clone())?) as usize;
         self.found.is_unusual = true;
@@ -281,17 +366,12 @@ impl<'s> Skim<'s> {
         }
     }
 
-    /// Whether the map at this depth has members that are not in the text.
-    fn has_given(&self, depth: usize) -> bool {
-        matches!((depth, self.purpose), (1, Purpose::Dispatch([_, ..])))
-    }
-
     /// Where a part that becomes tokens must end.
     fn limit(&mut self) -> usize {
         let text = self.text.0.as_bytes();
         *self.limit.get_or_insert_with(|| match self.purpose {
             Purpose::Record(_) => memchr::memchr(b'\n', text).unwrap_or(text.len()),
-            Purpose::Dispatch(_) => text.len(),
+            Purpose::Dispatch => text.len(),
         })
     }
 
@@ -301,8 +381,8 @@ impl<'s> Skim<'s> {
         while absent != 0 {
             let expected = map.expected.get(absent.trailing_zeros() as usize);
             match (expected.and_then(|expected| expected.absence[0].get()), self.purpose) {
-                (Some(Some((Fit::Filled, supplied))), Purpose::Dispatch(_)) => {
-                    self.work.fills.push_at(close, |json| json.push_str(&supplied.json));
+                (Some(Some((Fit::Filled, supplied))), Purpose::Dispatch) => {
+                    self.work.fills.push_at(close, &supplied.json);
                 }
                 (Some(Some((Fit::Met | Fit::Filled, _))), _) => {}
                 _ => return false,
@@ -313,36 +393,15 @@ impl<'s> Skim<'s> {
     }
 
     #[inline(never)]
-    fn add_given(
-        &mut self,
-        map: &MapNode,
-        given: &[(&str, &'s str)],
-        mut seen: u64,
-        close: usize,
-    ) -> Option<u64> {
-        for &(key, json) in given {
-            let field = map.fields.find_text(key).filter(|field| seen & field.place == 0)?;
-            seen |= field.place;
-            let (text, limit, fills) = (self.text, self.limit.take(), self.work.fills.len());
-            self.text = Plain(json);
-            let end = self.descend(field.node, 0, 1);
-            (self.text, self.limit) = (text, limit);
-            if end != Some(json.len()) || self.work.fills.len() > fills {
-                return None;
-            }
-            self.work.fills.push_at(close, |member| {
-                aontu_data::write_json_string(member, key);
-                member.extend([":", json]);
-            });
-        }
-        Some(seen)
-    }
-
-    #[inline(never)]
     fn atoms(&mut self, id: NodeId, atoms: &AtomsNode, at: usize, depth: usize) -> Option<usize> {
         let unique = atoms.value.limits.as_ref().map_or(&[][..], |limits| &limits.unique);
         match (self.nodes.get(atoms.shape)?, &atoms.length, unique) {
-            (Node::List(list), Some(length), [] | [(None, _)]) if atoms.conditions.is_empty() => {
+            (Node::Map(map) | Node::FramedMap(map), ..) if map.across.is_some() => {
+                self.map::<true>(id, map, at, after(depth))
+            }
+            (Node::List(list) | Node::FramedList(list), Some(length), [] | [(None, _)])
+                if atoms.conditions.is_empty() =>
+            {
                 self.list(id, list, length, !unique.is_empty(), at, after(depth))
             }
             _ => self.by_tokens(id, at, depth),
@@ -396,18 +455,13 @@ impl<'s> Skim<'s> {
         let text = self.text;
         let only = |candidates: &[NodeId]| if let [only] = candidates { Some(*only) } else { None };
         let alternative = match (text.byte(at), &choice.tag) {
-            (b'{', Some((tag, nodes))) => leading(&tag.keys, &tag.alternatives.texts, text.0, at)
+            (b'{', Some((tag, nodes))) => leading(&tag.spelling, &tag.alternatives.texts, text.0, at)
                 .and_then(|(index, _)| nodes.get(*index).copied()),
             (b'{', None) => only(&choice.maps),
             (b'[', _) => only(&choice.lists),
             // Only the first may be tried, as another must not overtake one that warns.
             _ => {
-                let end = match choice.scalars.first().and_then(|first| self.nodes.get(*first)) {
-                    Some(Node::Text { length, form }) => string(text, length, form.as_deref(), at),
-                    Some(Node::Number { whole, kind, .. }) => number(text, whole, *kind, at),
-                    Some(Node::Boolean) => text.boolean(at),
-                    _ => None,
-                };
+                let end = choice.scalars.first().and_then(|first| scalar(self.nodes.get(*first)?, text, at));
                 let end = end.or_else(|| look_up(&choice.literals.texts, text, at).map(|(_, end, _)| end));
                 return end.or_else(|| self.by_tokens(id, at, depth));
             }
@@ -421,33 +475,34 @@ impl<'s> Skim<'s> {
     /// `by_tokens`, for a list or a map of which some has been read.
     #[cold]
     fn again_by_tokens(&mut self, id: NodeId, start: usize, depth: usize) -> Option<usize> {
-        if self.has_given(depth) {
-            return None;
-        }
         self.work.fills.truncate_at(start);
         self.by_tokens(id, start, depth)
     }
 
     #[inline(never)]
     fn by_tokens(&mut self, id: NodeId, at: usize, depth: usize) -> Option<usize> {
+        if self.program.needs_frames(id) {
+            return None;
+        }
         let rest = self.text.0.get(at..self.limit())?;
         let (part, work) = (self.tape.read_part(rest, depth)?, &mut *self.work);
         let (length, fills) = (part.span().end, work.fills.len());
-        work.trials.reset(part, &self.program.setting);
-        work.has_deferred = false;
-        let is_accepted = self.program.accepts_at(id, part, &Scope::default(), work, depth);
-        self.steps += work.trials.steps + length as u64 / 16;
+        work.start_part(part, &self.program.setting);
+        let is_accepted = self.program.accepts_at(id, part, &Default::default(), work, depth);
         let has_filled = work.fills.len() > fills;
         work.fills.truncate(fills);
-        if !is_accepted
-            || self.steps > MOST_STEPS
-            || (has_filled && matches!(self.purpose, Purpose::Dispatch(_)))
-        {
+        if !is_accepted || (has_filled && matches!(self.purpose, Purpose::Dispatch)) {
             return None;
         }
         let is_container = matches!(part.kind(), Kind::List | Kind::Map);
         self.found.is_spaced |= is_container;
         self.found.is_unusual |= is_container || part.kind() == Kind::Number;
-        Some(at + length)
+        self.count_part(length).and(Some(at + length))
+    }
+
+    /// Adds what the last part to become tokens has taken.
+    fn count_part(&mut self, length: usize) -> Option<()> {
+        self.steps += self.work.trials.steps + length as u64 / 16;
+        (self.steps <= MOST_STEPS).then_some(())
     }
 }
