@@ -96,6 +96,7 @@ fn toml_keeps_its_order_and_dates() {
         ),
         ("a = \"\"\"\nx\ny\\r\\n\"\"\"", Ok(r#"{"a":"x\ny\r\n"}"#)),
         ("a = 1\na = 1", Err(RepeatedKey)),
+        ("[[a.b]]\n[a]\nb.c.d = 1", Err(RepeatedKey)),
         ("a = -inf", Err(NumberRange)),
         ("a = = 1", Err(Syntax)),
         ("\n", Err(Empty)),

@@ -4,6 +4,7 @@ mod decimal;
 mod formats;
 mod json;
 mod properties;
+mod toml;
 
 use aontu_data::{DataErrorKind, Format, Tape};
 
