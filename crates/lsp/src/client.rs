@@ -46,14 +46,8 @@ impl Client {
         help
     }
 
-    /// `tree` is JSON text, and so is the result.
-    pub fn symbols(&self, tree: String, uri: &Json) -> String {
-        if self.declares("/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport") {
-            return tree;
-        }
-        let mut flat = Vec::new();
-        flatten(&tree.parse().unwrap_or_default(), None, uri, &mut flat);
-        Json::Array(flat).to_string()
+    pub fn takes_symbol_trees(&self) -> bool {
+        self.declares("/textDocument/documentSymbol/hierarchicalDocumentSymbolSupport")
     }
 
     pub fn diagnostics(&self, mut params: Json) -> Json {
@@ -68,18 +62,6 @@ impl Client {
             });
         }
         params
-    }
-}
-
-fn flatten(symbols: &Json, container: Option<&Json>, uri: &Json, flat: &mut Vec<Json>) {
-    for symbol in symbols.as_array().into_iter().flatten() {
-        let location = json!({ "uri": uri, "range": symbol["range"] });
-        let mut information = json!({ "name": symbol["name"], "kind": symbol["kind"], "location": location });
-        if let Some(container) = container {
-            information["containerName"] = container.clone();
-        }
-        flat.push(information);
-        flatten(&symbol["children"], Some(&symbol["name"]), uri, flat);
     }
 }
 

@@ -24,6 +24,7 @@ use serde_json::{Value as Json, json};
 
 use client::Client;
 use cursor::Cursor;
+use symbols::Layout;
 use workspace::Workspace;
 
 /// A result as JSON text, or why there is none.
@@ -165,9 +166,11 @@ impl Server {
                 self.feature(params, |cursor, client| Some(client.signature(completion::signature(cursor)?)))
             }
             (_, "textDocument/formatting") => self.feature(params, |cursor, _| formatting(cursor)),
-            (_, "textDocument/documentSymbol") => Ok(self
-                .client
-                .symbols(symbols::symbols(&self.cursor(params)?), &params["textDocument"]["uri"])),
+            (_, "textDocument/documentSymbol") => {
+                let uri = params["textDocument"]["uri"].to_string();
+                let layout = if self.client.takes_symbol_trees() { Layout::Tree } else { Layout::List(&uri) };
+                Ok(symbols::symbols(&self.cursor(params)?, layout))
+            }
             _ => Err((ErrorCode::MethodNotFound, format!("{method} is not supported"))),
         }
     }

@@ -1,4 +1,4 @@
-//! The document's keys, templates and aliases as a tree.
+//! The document's keys, templates and aliases as a tree, or as a list for a client that takes none.
 
 use std::fmt::Write;
 
@@ -16,8 +16,15 @@ const VARIABLE: u8 = 13;
 const OBJECT: u8 = 19;
 const TYPE_PARAMETER: u8 = 26;
 
+#[derive(Clone, Copy)]
+pub enum Layout<'l> {
+    Tree,
+    /// With the document's URI as JSON.
+    List(&'l str),
+}
+
 /// As JSON text.
-pub fn symbols(cursor: &Cursor) -> String {
+pub fn symbols(cursor: &Cursor, layout: Layout<'_>) -> String {
     let nodes = &cursor.outline.nodes;
     let mut holds_symbols = vec![false; nodes.len()];
     for (index, node) in nodes.iter().enumerate().rev() {
@@ -27,9 +34,10 @@ pub fn symbols(cursor: &Cursor) -> String {
         }
     }
     let mut json = String::from("[");
-    // For each node, how many symbols are open inside it; and how many are open in the text so far.
+    // For each node, how many symbols are open inside it; and the names of those that are open so far.
     let mut depths: Vec<usize> = Vec::with_capacity(nodes.len());
-    let mut open = 0;
+    let mut open: Vec<String> = Vec::new();
+    let close = if matches!(layout, Layout::Tree) { "]}" } else { "" };
     for (node, holds_symbols) in nodes.iter().zip(holds_symbols) {
         let depth = node.parent.map_or(0, |parent| depths[parent]);
         let symbol = match &node.role {
@@ -44,16 +52,29 @@ pub fn symbols(cursor: &Cursor) -> String {
         };
         depths.push(depth + usize::from(symbol.is_some()));
         let Some((name, kind)) = symbol else { continue };
-        json.extend(std::iter::repeat_n("]}", open - depth));
-        let _ = write!(json, r#"{}{{"name":{name},"kind":{kind}"#, if open > depth { "," } else { "" });
-        let (line, character) = cursor.lines.line_and_character(node.head.start as usize);
-        for (member, end) in [("selectionRange", node.head.end), ("range", node.end)] {
-            let (last_line, last) = cursor.lines.line_and_character(end as usize);
-            let _ = write!(json, r#","{member}":{{"start":{{"line":{line},"character":{character}}},"#);
-            let _ = write!(json, r#""end":{{"line":{last_line},"character":{last}}}}}"#);
+        json.extend(std::iter::repeat_n(close, open.len() - depth));
+        open.truncate(depth);
+        json.extend([if json.ends_with('[') { "" } else { "," }, r#"{"name":"#, &name]);
+        let _ = write!(json, r#","kind":{kind},"#);
+        let write_range = |json: &mut String, member, end: u32| {
+            let [start, end] = [node.head.start, end].map(|at| cursor.lines.line_and_character(at as usize));
+            let _ = write!(json, r#""{member}":{{"start":{{"line":{},"character":{}}},"#, start.0, start.1);
+            let _ = write!(json, r#""end":{{"line":{},"character":{}}}}},"#, end.0, end.1);
+        };
+        match layout {
+            Layout::Tree => {
+                write_range(&mut json, "selectionRange", node.head.end);
+                write_range(&mut json, "range", node.end);
+                json.push_str(r#""children":["#);
+            }
+            Layout::List(uri) => {
+                json.extend(open.last().into_iter().flat_map(|outer| [r#""containerName":"#, outer, ","]));
+                json.push_str(r#""location":{"#);
+                write_range(&mut json, "range", node.end);
+                json.extend([r#""uri":"#, uri, "}}"]);
+            }
         }
-        json.push_str(r#","children":["#);
-        open = depth + 1;
+        open.push(name);
     }
-    json + &"]}".repeat(open) + "]"
+    json + &close.repeat(open.len()) + "]"
 }
