@@ -58,8 +58,12 @@ impl Version {
         Ok(report)
     }
 
+    pub(crate) fn model(&self) -> Result<Arc<Model>, Failure> {
+        self.document.clone()
+    }
+
     pub(crate) fn read(&self) -> Result<(Arc<Model>, Policy), Failure> {
-        let model = self.document.clone()?;
+        let model = self.model()?;
         match Reading::of(&model) {
             Reading { policy: Some(policy), .. } => Ok((model, policy)),
             Reading { faults, .. } => Err(Failure { errors: faults, sources: model.sources().clone() }),
@@ -69,7 +73,7 @@ impl Version {
     /// The registry with all that a call of these tools must meet under `guard.<tool>`, which a door checks
     /// beside `argschemas.<tool>`.
     pub(crate) fn joined(&mut self, tools: &[Text]) -> Result<Arc<Model>, Failure> {
-        let model = self.document.clone()?;
+        let model = self.model()?;
         let site = |steps: &[&str]| {
             model.root().descendant(&steps.iter().copied().map(Step::from).collect()).map(|value| value.site)
         };

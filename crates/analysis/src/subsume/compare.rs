@@ -81,6 +81,10 @@ impl Comparison {
     }
 
     pub fn run(mut self, general: &At, specific: &At) -> Vec<Gap> {
+        // Most tools are the same in two versions, and that is far quicker to prove.
+        if self.profile == Profile::Values && self.identities.same(general, specific) {
+            return Vec::new();
+        }
         self.position(general, specific);
         if self.steps_left == 0 {
             self.doubt(

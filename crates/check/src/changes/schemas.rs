@@ -24,7 +24,7 @@ pub fn changes(
     plain: &[Text],
     guarded: &[Text],
 ) -> Result<Vec<Change>, Failure> {
-    let models = [old.read()?.0, new.read()?.0];
+    let models = [old.model()?, new.model()?];
     let calls = old.joined(guarded).and_then(|before| Ok([before, new.joined(guarded)?])).ok();
     let mut changes = Vec::new();
     for (direction, general, specific) in [(Direction::Tighter, 1, 0), (Direction::Looser, 0, 1)] {
