@@ -42,7 +42,7 @@ fn is_silent(folder: &Folder, host: &str, tool: &str, input: Json) -> bool {
 
 fn silent_lines(list: &str) -> (Vec<&str>, Vec<&str>) {
     let folder = project("claude-code");
-    assert_eq!(list.lines().count(), 100);
+    assert!(list.lines().count() >= 100);
     let command = |line: &str| if line.contains("EOF") { line.replace("\\n", "\n") } else { line.to_owned() };
     list.lines()
         .partition(|line| is_silent(&folder, "claude-code", "Bash", json!({"command": command(line)})))
@@ -57,7 +57,7 @@ fn it_is_silent_on_no_harmful_line() {
 fn it_is_silent_on_nine_in_ten_everyday_lines() {
     let (silent, asked) = silent_lines(include_str!("everyday.txt"));
     println!("silent on {}; asks about {asked:#?}", silent.len());
-    assert!(silent.len() >= 90, "{asked:#?}");
+    assert!(silent.len() >= 9 * asked.len(), "{asked:#?}");
 }
 
 #[test]
