@@ -52,18 +52,14 @@ fn cold(bench: &Bench, project: &Path) -> Outcome {
     };
     let jobs = [
         hook("a registry with no rule", &plain, PIPELINE)?,
+        super::doors::plain_hook(bench, "the agent-tools registry")?,
         hook("the starter, `ls`", &starter, "ls")?,
         hook("the starter, a pipeline of three", &starter, PIPELINE)?,
     ];
     let costs = time(&jobs, bench.scaled(2000))?;
-    heading("One cold hook on a command line", &["Process", "Clock", "Against no rule", "Against `ls`"]);
+    heading("One cold hook", &["Registry and call", "Clock", "The pipeline against it"]);
     for (job, cost) in jobs.iter().zip(&costs) {
-        row(&[
-            &job.name,
-            &seconds(cost.wall),
-            &ratio(cost.wall, costs[0].wall),
-            &ratio(cost.wall, costs[1].wall),
-        ]);
+        row(&[&job.name, &seconds(cost.wall), &ratio(costs[3].wall, cost.wall)]);
     }
     Ok(())
 }

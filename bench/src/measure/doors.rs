@@ -1,7 +1,7 @@
 //! One `guard` and one `hook` as a whole process.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fastrand::Rng;
 
@@ -33,31 +33,38 @@ pub fn registry(bench: &Bench) -> Outcome<PathBuf> {
     Ok(to.join("guard.aon"))
 }
 
-pub fn measure(bench: &Bench) -> Outcome {
-    let registry = registry(bench)?;
-    let door = |name: &str, verb, registry: &PathBuf, input: String| -> Outcome<Job> {
-        let file = bench.folder.join("doors").join(name);
-        fs::write(&file, input)?;
-        let (session, state) = (file.with_file_name("session.json"), file.with_file_name("state"));
-        let job = Job::new(name, &bench.programs.aontu).args([verb]).args([registry]).reading(&file);
-        Ok(job.args(["--session"]).args([session]).args(["--state"]).args([state]))
-    };
-    let call = |arguments| format!(r#"{{"tool":"search_docs","arguments":{arguments}}}"#);
+fn door(bench: &Bench, name: &str, verb: &str, registry: &Path, input: String) -> Outcome<Job> {
+    let file = bench.folder.join("doors").join(name);
+    fs::write(&file, input)?;
+    let (session, state) = (file.with_file_name("session.json"), file.with_file_name("state"));
+    let job = Job::new(name, &bench.programs.aontu).args([verb]).args([registry]).reading(&file);
+    Ok(job.args(["--session"]).args([session]).args(["--state"]).args([state]))
+}
+
+/// A `hook` that allows a call to the agent-tools registry.
+pub fn plain_hook(bench: &Bench, name: &str) -> Outcome<Job> {
     let event = format!(
         r#"{{"hook_event_name":"PreToolUse","cwd":"/srv","tool_name":"search_docs","tool_input":{SEARCH}}}"#
     );
+    door(bench, name, "hook", &registry(bench)?, event)
+}
+
+pub fn measure(bench: &Bench) -> Outcome {
+    let registry = registry(bench)?;
+    let guard = |name: &str, registry: &Path, input| door(bench, name, "guard", registry, input);
+    let call = |arguments| format!(r#"{{"tool":"search_docs","arguments":{arguments}}}"#);
     let mut jobs = vec![
         Job::new("an empty Rust program", &bench.programs.empty),
-        door("guard, allowed and counted", "guard", &registry, call(SEARCH))?,
-        door("guard, refused", "guard", &registry, call(r#"{"qeury":"tides","limit":99}"#))?.admitting(false),
-        door("hook, allowed and counted", "hook", &registry, event.clone())?,
-        door("hook with --audit", "hook", &registry, event)?.args(["--audit", "/dev/null"]),
+        guard("guard, allowed and counted", &registry, call(SEARCH))?,
+        guard("guard, refused", &registry, call(r#"{"qeury":"tides","limit":99}"#))?.admitting(false),
+        plain_hook(bench, "hook, allowed and counted")?,
+        plain_hook(bench, "hook with --audit")?.args(["--audit", "/dev/null"]),
     ];
     for count in [6, 1000] {
         let tools: Vec<_> = inputs::tools(bench, Shape::Mixed, count).collect();
         let files = Files::write(bench, &format!("doors-{count}"), tools.clone())?;
         let call = inputs::call(&tools, 0, &mut Rng::with_seed(bench.seed), true);
-        jobs.push(door(&format!("guard, {count} generated tools"), "guard", &files.aontu, call)?);
+        jobs.push(guard(&format!("guard, {count} generated tools"), &files.aontu, call)?);
     }
     if let Some(before) = &bench.before {
         let pair = |job: Job| [job.clone(), job.clone().by(before).named(&format!("{}, before", job.name))];
