@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the committed tree in the two ways that users can, and runs each executable outside the checkout.
+# Installs the committed tree in the ways that users can, and runs each executable outside the checkout.
 # shellcheck disable=SC2016 # A `$` in single quotes starts a path in a document.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -15,7 +15,6 @@ works() (
   refusal=$(echo '{"tool": "search", "limit": 10}' | "$1/bin/aontu" vet --at '$.tools' --by tool tools.aon -) && exit 1
   grep -q 'verdict: invalid' <<<"$refusal"
   "$1/bin/aontu" help language >/dev/null
-  "$1/bin/aontu-mcp" </dev/null
 )
 
 # These builds are not optimised: the release profile has its own step.
@@ -28,6 +27,13 @@ git -C "$scratch/repository" add --all --force
 git -C "$scratch/repository" -c user.name=ci -c user.email=ci@example.invalid commit --quiet --message tree
 "${install[@]}" --locked --root "$scratch/from-git" --git "file://$scratch/repository" aontu
 works "$scratch/from-git"
+"$scratch/from-git/bin/aontu-mcp" </dev/null
+
+# The smaller install says what it lacks.
+"${install[@]}" --locked --root "$scratch/small" --path crates/aontu --no-default-features --features cli,mimalloc
+works "$scratch/small"
+missing=$("$scratch/small/bin/aontu" proxy tools.aon -- cat 2>&1) && exit 1
+grep -q 'not in this build' <<<"$missing"
 
 cargo package --quiet --locked --workspace --exclude aontu-node --exclude aontu-python --no-verify --allow-dirty --target-dir "$scratch/packaged"
 mkdir "$scratch/unpacked"
@@ -44,6 +50,7 @@ done
 cp "$checkout/Cargo.lock" aontu/
 "${install[@]}" --root "$scratch/from-package" --path aontu "${patches[@]}"
 works "$scratch/from-package"
+"$scratch/from-package/bin/aontu-mcp" </dev/null
 
 # A program that embeds only the checker or the guard builds no command line and no server.
 cd "$checkout"

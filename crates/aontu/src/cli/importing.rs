@@ -26,6 +26,7 @@ impl Input {
         })
     }
 
+    #[cfg(feature = "mcp")]
     pub fn json(text: String) -> Input {
         Input { name: None, bytes: text.into(), format: Format::Json }
     }

@@ -23,7 +23,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgMatches, Command};
 
 use reply::{Outcome, Reply, exit};
-use verbs::{BARE, GROUPS, VERBS};
+use verbs::{BARE, GROUPS, OPTIONAL, VERBS};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
@@ -91,6 +91,13 @@ pub fn run(arguments: Vec<OsString>) -> ExitCode {
         // Defining every verb would cost more than a small `vet` does.
         Some((verb, operands)) => {
             verb.invoke(verb.command(verb.name).bin_name(format!("aontu {}", verb.name)), operands)
+        }
+        None if let Some((verb, feature)) =
+            OPTIONAL.iter().find(|(verb, _)| arguments.first().is_some_and(|first| first == verb)) =>
+        {
+            Err(Reply::usage(format!(
+                "`aontu {verb}` is not in this build: install again with the default features, or with `{feature}`"
+            )))
         }
         None if wants_every_verb(&arguments) => BARE.invoke(command(), &arguments),
         None => BARE.invoke(BARE.command("aontu").version(VERSION), &arguments),

@@ -97,6 +97,16 @@ pub(super) const VERBS: &[Entry] = &[
     Entry::of::<man::Man>(),
 ];
 
+/// The verbs that a build may leave out, each with its feature.
+pub(super) const OPTIONAL: &[(&str, &str)] = &[
+    ("codegen", "serve"),
+    ("gateway", "mcp"),
+    ("lsp", "lsp"),
+    ("mcp", "mcp"),
+    ("proxy", "mcp"),
+    ("serve", "serve"),
+];
+
 /// First words that are no verb by themselves.
 pub(super) const GROUPS: &[(&str, &str)] = &[
     ("model", "Read, explain or change one value of a document: get, why, set"),

@@ -12,6 +12,7 @@ const RUN_ELSEWHERE: &[(&str, &str, &str)] = &[
         ".ci/install.sh",
         "--git \"file://$scratch/repository\" aontu",
     ),
+    ("cargo install --locked --path crates/aontu --no-default", ".ci/install.sh", "--features cli,mimalloc"),
     ("cargo install --locked --path crates/aontu", ".ci/install.sh", "--path aontu"),
     ("pip install crates/python", ".ci/packages/run.sh", "for crate in python aontu"),
     ("pip install crates/aontu", ".ci/packages/run.sh", "for crate in python aontu"),
