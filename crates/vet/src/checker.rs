@@ -98,7 +98,7 @@ impl Scratch {
     }
 
     /// The text that [`Checker::skim`] has just accepted, with the fills.
-    #[inline]
+    #[inline(always)]
     pub fn completed(&self, text: &str) -> String {
         self.work.fills.spliced(text)
     }

@@ -33,12 +33,11 @@ pub struct Conversation {
 }
 
 thread_local! {
-    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+    pub(super) static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
     static TAPE: Cell<Option<Box<Tape>>> = const { Cell::new(None) };
 }
 
 /// Lends this thread's buffer. A panic drops it.
-#[inline(always)]
 fn borrow<B: Default, T>(
     buffer: &'static std::thread::LocalKey<Cell<Option<Box<B>>>>,
     step: impl FnOnce(&mut B) -> T,
@@ -49,8 +48,8 @@ fn borrow<B: Default, T>(
     answer
 }
 
-#[inline(always)]
-pub(super) fn with_scratch<T>(step: impl FnOnce(&mut Scratch) -> T) -> T {
+#[inline]
+fn with_scratch<T>(step: impl FnOnce(&mut Scratch) -> T) -> T {
     borrow(&SCRATCH, step)
 }
 
@@ -131,10 +130,8 @@ impl Conversation {
 
     /// Run the tool only if the ruling allows it, and with the ruling's arguments.
     pub fn decide(&self, call: Call<'_>) -> Ruling {
-        match self.admit_usual(&call, call.arguments.map_or("{}", |sent| sent.raw()).as_bytes()) {
-            Some(usual) => Ruling::usual(usual, call.id),
-            None => self.decide_at_gate(call),
-        }
+        let json = call.arguments.map_or("{}", |sent| sent.raw());
+        self.usual_or(&call, json.as_bytes(), || self.decide_at_gate(call))
     }
 
     fn decide_at_gate(&self, call: Call<'_>) -> Ruling {
@@ -149,9 +146,11 @@ impl Conversation {
 
     /// `decide_json`, for a call whose own `arguments` are passed over.
     pub fn decide_text(&self, call: Call<'_>, arguments: &[u8]) -> Ruling {
-        if let Some(usual) = self.admit_usual(&call, arguments) {
-            return Ruling::usual(usual, call.id);
-        }
+        self.usual_or(&call, arguments, || self.decide_text_at_gate(call, arguments))
+    }
+
+    #[inline(never)]
+    fn decide_text_at_gate(&self, call: Call<'_>, arguments: &[u8]) -> Ruling {
         with_arguments(call, arguments, |read| match read {
             Ok(call) => self.decide_at_gate(call),
             Err(malformed) => self.refuse(Some(call.tool), call.id, malformed),

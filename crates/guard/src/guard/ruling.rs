@@ -40,15 +40,6 @@ pub struct Ruling {
     pub(crate) is_settled: AtomicBool,
 }
 
-/// A call that only a schema judges, and that it admits.
-pub(super) struct Usual {
-    pub registry: Arc<Registry>,
-    pub tool: Text,
-    pub arguments: String,
-    pub is_changed: bool,
-    pub is_spaced: bool,
-}
-
 impl Answer {
     pub fn name(self) -> &'static str {
         match self {
@@ -89,8 +80,14 @@ impl Ruling {
     }
 
     #[inline(always)]
-    pub(super) fn usual(usual: Usual, call_id: Option<&str>) -> Ruling {
-        let Usual { registry, tool, arguments, is_changed, is_spaced } = usual;
+    pub(super) fn usual(
+        tool: Text,
+        registry: Arc<Registry>,
+        call_id: Option<&str>,
+        arguments: String,
+        is_changed: bool,
+        is_spaced: bool,
+    ) -> Ruling {
         Ruling {
             answer: Answer::Allow,
             registry,

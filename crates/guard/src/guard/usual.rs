@@ -4,9 +4,8 @@
 use aontu_data::{Plain, Tape};
 use aontu_vet::Skimmed;
 
-use super::conversation::{Conversation, with_scratch};
-use super::ruling::Usual;
-use super::shielded;
+use super::conversation::{Conversation, SCRATCH};
+use super::{Ruling, shielded};
 use crate::arguments::{Sole, is_identity_key, sole};
 use crate::{Call, Registry, Scratch, Tool, rounding};
 
@@ -14,21 +13,32 @@ use crate::{Call, Registry, Scratch, Tool, rounding};
 const BLOCK: usize = 64;
 
 impl Conversation {
+    /// The ruling is made in one piece, as handing on its parts stalls the processor.
     #[inline(always)]
-    pub(super) fn admit_usual(&self, call: &Call<'_>, json: &[u8]) -> Option<Usual> {
+    pub(super) fn usual_or(&self, call: &Call<'_>, json: &[u8], at_gate: impl FnOnce() -> Ruling) -> Ruling {
         if call.null_is_absent || self.guard().writes_a_log() {
-            return None;
+            return at_gate();
         }
-        let (registry, json) = (self.guard().registry(), trimmed(json));
-        let admit = |Scratch { copy, tape, vet, .. }: &mut Scratch| {
+        let (registry, json, mut scratch) =
+            (self.guard().registry(), trimmed(json), SCRATCH.take().unwrap_or_default());
+        let Scratch { copy, tape, vet, .. } = &mut *scratch;
+        let admitted = shielded(|| {
             let tool = registry.tool(call.tool)?;
             let sole = self.sole(&registry, tool)?;
             let (text, end) = self.identified(tool, sole, json, copy)?;
             let skimmed = self.skim(tool, sole, text, tape, vet).filter(|skimmed| skimmed.end == end)?;
-            Some((tool.name.clone(), vet.completed(text.get(..end)?), skimmed.is_spaced))
+            Some((tool, text.get(..end)?, skimmed.is_spaced))
+        });
+        let Ok(Some((tool, text, is_spaced))) = admitted else {
+            if admitted.is_ok() {
+                SCRATCH.set(Some(scratch));
+            }
+            return at_gate();
         };
-        let (tool, arguments, is_spaced) = shielded(|| with_scratch(admit)).ok()??;
-        Some(Usual { is_changed: arguments.len() > json.len(), registry, tool, arguments, is_spaced })
+        let arguments = vet.completed(text);
+        let is_changed = arguments.len() > json.len();
+        SCRATCH.set(Some(scratch));
+        Ruling::usual(tool.name.clone(), registry, call.id, arguments, is_changed, is_spaced)
     }
 
     /// The length of the arguments that stand first in these lines, if the gate would allow them and do nothing

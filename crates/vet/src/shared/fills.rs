@@ -76,12 +76,13 @@ impl Fills {
     }
 
     /// The text with what `push_at` has added.
-    #[inline]
+    #[inline(always)]
     pub fn spliced(&self, text: &str) -> String {
         let (mut json, mut copied) = (String::with_capacity(text.len() + self.text.len() + self.len()), 0);
         for entry in &self.entries {
-            json.push_str(&text[copied..entry.container as usize]);
-            if !json.ends_with('{') {
+            let before = &text[copied..entry.container as usize];
+            json.push_str(before);
+            if !before.ends_with('{') {
                 json.push(',');
             }
             json.push_str(&self.text[entry.json..entry.paths]);
