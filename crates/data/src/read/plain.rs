@@ -27,7 +27,7 @@ pub struct Plain<'t>(pub &'t str);
 /// A number with no exponent that any tool reads exactly.
 #[derive(Clone, Copy, Debug)]
 pub struct ShortNumber {
-    /// It lies between these, which are equal if it has no point.
+    /// It lies between these, which are equal if it is whole.
     pub floor: i64,
     pub ceiling: i64,
     pub end: usize,
@@ -124,14 +124,14 @@ impl Plain<'_> {
         if self.byte(first) == b'0' && end > first.wrapping_add(1) {
             return None;
         }
-        let has_point = self.byte(end) == b'.';
-        if has_point {
-            (_, end) = self.digits(end.wrapping_add(1))?;
+        let mut fraction = 0;
+        if self.byte(end) == b'.' {
+            (fraction, end) = self.digits(end.wrapping_add(1))?;
         }
         if end.wrapping_sub(start) > SAFE_DIGITS || self.byte(end) | 0x20 == b'e' {
             return None;
         }
-        let beyond = whole.wrapping_add(has_point.into());
+        let beyond = whole.wrapping_add((fraction != 0).into());
         let (floor, ceiling) =
             if is_negative { (beyond.wrapping_neg(), whole.wrapping_neg()) } else { (whole, beyond) };
         Some(ShortNumber { floor, ceiling, end })

@@ -1,17 +1,26 @@
 //! Finding a key or a literal among those that a schema lists.
 
+use std::hash::BuildHasher;
+
 use aontu_data::{Datum, Item};
 use aontu_eval::{Scalar, Text};
-use foldhash::HashMap;
+use foldhash::fast::FixedState;
 
 /// Strings, each with a value. Nearly all are short, and those are hashed and compared as one number.
 #[derive(Debug)]
 pub struct Keys<T> {
-    /// By `Item::as_word`. A key whose slot is taken has the next free one, so the table may grow at its end.
-    slots: Box<[Option<(u128, T)>]>,
+    /// By `Item::as_word`.
+    short: Slots<u128, T>,
+    /// Half of all tools' names are here, and a `HashMap` would wait for memory three times.
+    long: Slots<Box<str>, T>,
+}
+
+#[derive(Debug)]
+struct Slots<K, T> {
+    /// A key whose slot is taken has the next free one, so the table may grow at its end.
+    slots: Box<[Option<(K, T)>]>,
     /// Leaves as many of a hash's top bits as it takes to pick a slot.
     shift: u8,
-    long: HashMap<Text, T>,
 }
 
 /// Scalars, each with an index of the caller's.
@@ -35,6 +44,44 @@ fn first_slot(word: u128, shift: u8) -> usize {
     folded.wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_shr(shift.into()) as usize
 }
 
+/// What stands for a string with no `word` in picking its slot.
+#[inline(always)]
+fn digest(text: &str) -> u128 {
+    match (text.as_bytes().first_chunk(), text.as_bytes().last_chunk()) {
+        (Some(first), Some(last)) if text.len() <= 32 => {
+            u128::from_le_bytes(*first).wrapping_add(u128::from_le_bytes(*last).rotate_left(13))
+        }
+        _ => FixedState::default().hash_one(text).into(),
+    }
+}
+
+impl<K, T> Slots<K, T> {
+    fn new(entries: Vec<(K, T)>, digest: impl Fn(&K) -> u128) -> Slots<K, T> {
+        let count = if entries.is_empty() { 0 } else { (3 * entries.len()).next_power_of_two() };
+        let mut slots = Vec::from_iter(std::iter::repeat_with(|| None).take(count));
+        let shift = 64 - count.max(2).ilog2() as u8;
+        for entry in entries {
+            match slots[first_slot(digest(&entry.0), shift)..].iter_mut().find(|slot| slot.is_none()) {
+                Some(slot) => *slot = Some(entry),
+                None => slots.push(Some(entry)),
+            }
+        }
+        Slots { slots: slots.into(), shift }
+    }
+
+    #[inline(always)]
+    fn find(&self, digest: u128, is_wanted: impl Fn(&K) -> bool) -> Option<&T> {
+        let mut slot = first_slot(digest, self.shift);
+        loop {
+            let (known, value) = self.slots.get(slot)?.as_ref()?;
+            if is_wanted(known) {
+                return Some(value);
+            }
+            slot = slot.wrapping_add(1);
+        }
+    }
+}
+
 impl<T> Keys<T> {
     /// `None` also for an item that is no string.
     #[inline(always)]
@@ -47,39 +94,28 @@ impl<T> Keys<T> {
 
     #[inline(never)]
     pub fn find_text(&self, text: &str) -> Option<&T> {
-        word(text).map_or_else(|| self.long.get(text), |word| self.find_word(word))
+        word(text).map_or_else(
+            || self.long.find(digest(text), |known| **known == *text),
+            |word| self.find_word(word),
+        )
     }
 
     #[inline(always)]
     pub fn find_word(&self, word: u128) -> Option<&T> {
-        let mut slot = first_slot(word, self.shift);
-        loop {
-            let (known, value) = self.slots.get(slot)?.as_ref()?;
-            if *known == word {
-                return Some(value);
-            }
-            slot = slot.wrapping_add(1);
-        }
+        self.short.find(word, |known| *known == word)
     }
 }
 
-impl<'k, T: Clone> FromIterator<(&'k Text, T)> for Keys<T> {
+impl<'k, T> FromIterator<(&'k Text, T)> for Keys<T> {
     fn from_iter<I: IntoIterator<Item = (&'k Text, T)>>(keys: I) -> Keys<T> {
-        let keys = Vec::from_iter(keys);
-        let (mut slots, mut long) =
-            (vec![None; (3 * keys.len()).next_power_of_two().max(2)], HashMap::default());
-        let shift = 64 - slots.len().ilog2() as u8;
+        let (mut short, mut long) = (Vec::new(), Vec::<(Box<str>, T)>::new());
         for (text, value) in keys {
-            let Some(word) = word(text) else {
-                long.insert(text.clone(), value);
-                continue;
-            };
-            match slots[first_slot(word, shift)..].iter_mut().find(|slot| slot.is_none()) {
-                Some(slot) => *slot = Some((word, value)),
-                None => slots.push(Some((word, value))),
+            match word(text) {
+                Some(word) => short.push((word, value)),
+                None => long.push((text.as_str().into(), value)),
             }
         }
-        Keys { slots: slots.into(), shift, long }
+        Keys { short: Slots::new(short, |word| *word), long: Slots::new(long, |text| digest(text)) }
     }
 }
 
@@ -130,7 +166,7 @@ mod tests {
 
     #[test]
     fn a_key_is_found_wherever_it_stands_and_however_it_is_spelt() {
-        let known: Vec<Text> = (0..20).map(|length| "a".repeat(length).into()).collect();
+        let known: Vec<Text> = (0..40).map(|length| "a".repeat(length).into()).collect();
         let keys: Keys<usize> = known.iter().zip(0..).collect();
         let find = |json: &str, before: usize, after: usize| {
             let document = format!("{}{json}{}", " ".repeat(before), " ".repeat(after));

@@ -358,6 +358,8 @@ impl<'s> Skim<'s> {
         match others {
             Others::Refused => None,
             Others::Template(node) => self.descend(node, at, depth),
+            Others::Admitted if let Some(string) = self.text.string(at) => Some(after(string.end)),
+            Others::Admitted if let Some(number) = self.text.number(at) => Some(number.end),
             Others::Admitted => {
                 let rest = self.text.0.get(at..self.limit())?;
                 self.found.is_spaced = true;
