@@ -21,6 +21,8 @@ pub struct Job {
     arguments: Vec<OsString>,
     input: Option<PathBuf>,
     admits: bool,
+    /// The exit codes of a refusal.
+    refusals: &'static [i32],
 }
 
 /// The medians over a job's rounds.
@@ -36,7 +38,14 @@ pub struct Cost {
 
 impl Job {
     pub fn new(name: &str, program: &Path) -> Job {
-        Job { name: name.into(), program: program.into(), arguments: Vec::new(), input: None, admits: true }
+        Job {
+            name: name.into(),
+            program: program.into(),
+            arguments: Vec::new(),
+            input: None,
+            admits: true,
+            refusals: &[1, 3, 4],
+        }
     }
 
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Job {
@@ -58,9 +67,13 @@ impl Job {
         Job { name: name.into(), ..self }
     }
 
-    /// Expects exit 0 if it admits, and otherwise 1, 3 or 4.
+    /// Expects exit 0 if it admits, and otherwise that of a refusal.
     pub fn admitting(self, admits: bool) -> Job {
         Job { admits, ..self }
+    }
+
+    pub fn refusing_with(self, refusals: &'static [i32]) -> Job {
+        Job { refusals, ..self }
     }
 
     /// Without the library path that `cargo run` sets, whose search would slow every dynamically linked peer.
@@ -83,7 +96,8 @@ impl Job {
         let start = Instant::now();
         let used = command.spawn()?.wait4()?;
         let wall = start.elapsed().as_secs_f64();
-        if !matches!((self.admits, used.status.code()), (true, Some(0)) | (false, Some(1 | 3 | 4))) {
+        let wanted = if self.admits { &[0] } else { self.refusals };
+        if !used.status.code().is_some_and(|code| wanted.contains(&code)) {
             return Err(format!("{} gave the wrong verdict ({}): {command:?}", self.name, used.status).into());
         }
         Ok(Cost {
@@ -93,12 +107,13 @@ impl Job {
         })
     }
 
-    /// Fails unless the job prints these verdicts, one JSON line for each.
+    /// Fails unless the job prints these verdicts, one JSON line for each. Blaze puts its braces on lines of their own.
     pub fn check_verdicts(&self, expected: &[bool]) -> Outcome {
         let mut child = self.command().stdout(Stdio::piped()).spawn()?;
         let lines = BufReader::new(child.stdout.take().ok_or("no output")?).lines();
-        let verdicts =
-            lines.map(|line| Ok(line?.ends_with(r#""verdict":"valid"}"#))).collect::<Outcome<Vec<bool>>>()?;
+        let lines = lines.filter(|line| !matches!(line.as_deref(), Ok("{" | "}")));
+        let is_valid = |line: String| line.ends_with(r#""verdict":"valid"}"#) || line == r#"  "valid": true"#;
+        let verdicts = lines.map(|line| line.map(is_valid)).collect::<Result<Vec<bool>, _>>()?;
         child.wait()?;
         match (0..verdicts.len().max(expected.len())).find(|&line| verdicts.get(line) != expected.get(line)) {
             Some(line) => {

@@ -19,7 +19,7 @@ pub fn measure(bench: &Bench) -> Outcome {
 
     let tools: Vec<_> = inputs::tools(bench, Shape::Mixed, 6).collect();
     let (files, call) = (Files::write(bench, "mixed", tools.clone())?, bench.folder.join("call.json"));
-    let checks = bench.programs.single_checks(&files, &inputs::tool_name(0), &call);
+    let checks = bench.programs.single_checks(&files, &inputs::tool_name(0), &call)?;
     fs::write(&call, inputs::call(&tools, 0, &mut Rng::with_seed(bench.seed), false))?;
     time(&checks.iter().map(|job| job.clone().admitting(false)).collect::<Vec<_>>(), 1)?;
     fs::write(&call, inputs::call(&tools, 0, &mut Rng::with_seed(bench.seed), true))?;

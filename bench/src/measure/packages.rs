@@ -1,17 +1,12 @@
 //! The Python and Node packages, each timed in one process with the validators of its language.
 
-use std::fs;
 use std::process::Stdio;
-
-use serde_json::{Map, json};
 
 use crate::inputs::{self, Calls, Files, Shape, corpus};
 use crate::programs::home;
 use crate::table::{heading, row, seconds};
 use crate::timing::Job;
 use crate::{Bench, Outcome};
-
-const DRAFT: &str = "https://json-schema.org/draft/2020-12/schema";
 
 pub fn measure(bench: &Bench) -> Outcome {
     let (tools, count) = (Vec::from_iter(inputs::tools(bench, Shape::Mixed, 6)), bench.scaled(20_000));
@@ -37,13 +32,8 @@ pub fn measure(bench: &Bench) -> Outcome {
 
 /// Blaze has no binding. Its command line times the validation alone, of calls that it has parsed already.
 fn blaze(bench: &Bench, name: &str, files: &Files, calls: &Calls) -> Outcome {
-    let program = home().join("peers/node/node_modules/.bin/jsonschema");
-    let by_tool: Map<_, _> = serde_json::from_str(&fs::read_to_string(&files.json_schema)?)?;
-    let schema = bench.folder.join("packages.blaze.json");
-    let choices = Vec::from_iter(by_tool.values());
-    fs::write(&schema, json!({"$schema": DRAFT, "oneOf": choices}).to_string())?;
-    let job = Job::new("Blaze", &program).args(["validate", "--fast", "--benchmark", "--loop", "20"]);
-    let report = job.args([&schema, &calls.file]).command().stdout(Stdio::piped()).output()?.stdout;
+    let Some(job) = bench.programs.blaze(files, None, &calls.file)? else { return Ok(()) };
+    let report = job.args(["--benchmark", "--loop", "20"]).command().stdout(Stdio::piped()).output()?.stdout;
     let microseconds = |line: &str| line.split_once(": PASS ")?.1.split(' ').next()?.parse::<f64>().ok();
     let times = Vec::from_iter(String::from_utf8(report)?.lines().filter_map(microseconds));
     if times.len() < calls.verdicts.len() * 9 / 10 {

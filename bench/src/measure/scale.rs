@@ -16,7 +16,7 @@ pub fn measure(bench: &Bench) -> Outcome {
     let checks = |count| -> Outcome<_> {
         let files =
             Files::write(bench, &format!("tools-{count}"), inputs::tools(bench, Shape::Mixed, count))?;
-        Ok(bench.programs.single_checks(&files, &inputs::tool_name(0), &call))
+        bench.programs.single_checks(&files, &inputs::tool_name(0), &call)
     };
 
     let jobs = checks(1000)?;

@@ -66,16 +66,17 @@ fn agree(bench: &Bench, Streams { files, mixed, .. }: &Streams) -> Outcome {
         .vet_by_tool(files, &mixed.file)
         .args(["--format", "jsonl"])
         .check_verdicts(&mixed.verdicts)?;
-    bench
-        .programs
-        .json_schema_peers(files, &mixed.file, "lines")
-        .iter()
-        .try_for_each(|peer| peer.check_verdicts(&mixed.verdicts))
+    let mut peers = bench.programs.json_schema_peers(files, &mixed.file, "lines");
+    peers.extend(
+        bench.programs.blaze(files, None, &mixed.file)?.map(|job| job.args(["--continue", "--json"])),
+    );
+    peers.iter().try_for_each(|peer| peer.check_verdicts(&mixed.verdicts))
 }
 
 fn against_peers(bench: &Bench, Streams { name, files, valid, .. }: &Streams) -> Outcome {
     let mut jobs = vec![bench.programs.vet_by_tool(files, &valid.file)];
     jobs.extend(bench.programs.json_schema_peers(files, &valid.file, "count"));
+    jobs.extend(bench.programs.blaze(files, None, &valid.file)?);
     let (costs, count) = (time(&jobs, 9)?, valid.verdicts.len() as f64);
     let size = format!("{:.0}", valid.file.metadata()?.len() as f64 / count);
     for (job, cost) in jobs.iter().zip(&costs) {
