@@ -41,6 +41,7 @@ pub fn position(bytes: &[u8], offset: usize) -> (usize, usize) {
 
 /// Appends `text` as a JSON string, escaping only what JSON requires.
 pub fn write_json_string(out: &mut String, text: &str) {
+    out.reserve(text.len() + 2);
     out.push('"');
     let mut at = 0;
     loop {
@@ -90,5 +91,6 @@ pub(crate) fn stops(chunk: u8x16) -> u32 {
 
 #[cold]
 fn short_run_end(bytes: &[u8], at: usize) -> usize {
-    at + bytes[at..].iter().take_while(|byte| !matches!(byte, b'"' | b'\\' | ..0x20)).count()
+    let stop = bytes[at..].iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20));
+    stop.map_or(bytes.len(), |stop| at + stop)
 }

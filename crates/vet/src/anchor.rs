@@ -53,7 +53,7 @@ impl Anchor {
             model.schema(&path).and_then(|schema| telling_message(&schema, &path).map_or(Ok(schema), Err));
         let compiled = schema.map_err(Box::new).and_then(|schema| {
             let setting = Setting {
-                views: Views::of(&schema, &path)?,
+                views: Views::of(&schema, &path, &mut Default::default())?,
                 filling: options.filling,
                 reads_data: !Arc::ptr_eq(&schema.root, &value),
                 ..Setting::of(&schema, model, path.clone())

@@ -8,7 +8,7 @@ use aontu_eval::functions::Halt;
 use aontu_eval::{Doubt, Error, Model, Path, Scalar, Schema, Text, Truth, Value};
 
 use crate::compiled::Program;
-use crate::judge::{How, Judge, Lack, Log, Views, telling_message};
+use crate::judge::{How, Judge, Lack, Log, ViewOperands, Views, telling_message};
 use crate::shared::{Computed, Fit, Place, Setting};
 use crate::{Filling, Finding, Inputs, Origin, Scratch};
 
@@ -42,12 +42,17 @@ impl Worked<'_> {
 
 impl Clause {
     /// `value` is what the model has at the path, or what a template has for it.
-    pub fn new(model: &Model, path: Path, value: &Arc<Value>) -> Result<Clause, Box<Error>> {
+    pub fn new(
+        model: &Model,
+        path: Path,
+        value: &Arc<Value>,
+        alike: &mut ViewOperands,
+    ) -> Result<Clause, Box<Error>> {
         let schema = model.clause(&path, value)?;
         if let Some(error) = telling_message(&schema, &path) {
             return Err(Box::new(error));
         }
-        let views = Views::of(&schema, &path)?;
+        let views = Views::of(&schema, &path, alike)?;
         // The subject may be private, or hold an identity.
         let setting =
             Setting { is_policy: true, holds_private: true, views, ..Setting::of(&schema, model, path) };

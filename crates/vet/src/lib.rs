@@ -45,7 +45,7 @@ pub use compiled::Skimmed;
 pub use coverage::{Coverage, CoverageReport};
 pub use data_format::DataFormat;
 pub use inputs::{Inputs, Memory, Recalled, memory_key};
-pub use judge::{Views, may_admit, meets, memory_name, telling_message};
+pub use judge::{ViewOperands, Views, may_admit, meets, memory_name, telling_message};
 pub use outcome::{Outcome, Verdict};
 pub use report::{Finding, FindingSite, Position, Records, Report, Role, Severity, write_line};
 pub use shared::Document;

@@ -32,6 +32,11 @@ impl Engine<'_> {
         (root, targets, self.store.residuals.as_ref().map_or(0, |residuals| residuals.count))
     }
 
+    /// The vertex's conjuncts, if each is an expression.
+    pub fn written_at(&self, id: VertexId) -> Option<Vec<(ExprId, Flags)>> {
+        self.store.vertex(id).conjuncts.iter().map(|one| Some((one.expr()?, one.flags))).collect()
+    }
+
     /// `vertex_at`, where a map's template stands in for a member that is not written.
     pub fn vertex_or_instance_at(&mut self, path: &Path) -> Option<VertexId> {
         let root = self.store.root;

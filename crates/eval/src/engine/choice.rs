@@ -9,7 +9,7 @@
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 
 use super::bind::View;
 use super::meet::{meet_bases, meet_scalars};
@@ -475,8 +475,11 @@ impl Engine<'_> {
             return Ok(());
         }
         let values: Vec<_> = branches.iter().map(|branch| self.freeze(branch.vertex)).collect();
+        let awaits_data = self.awaits_data();
+        let varies = |value: &Value| awaits_data && value.may_vary();
         let may_be_equal = |a: &Value, b: &Value| match (&a.shape, &b.shape) {
             (Shape::Scalar(a), Shape::Scalar(b)) => a == b,
+            _ if varies(a) || varies(b) => false,
             (Shape::Kind(mine), Shape::Kind(theirs)) => mine == theirs || a.limits.is_some(),
             (a, b) => discriminant(a) == discriminant(b),
         };
@@ -489,14 +492,14 @@ impl Engine<'_> {
         let is_scalar = |value: &Value| matches!(value.shape, Shape::Scalar(_));
         let outlines: Vec<_> =
             values.iter().map(|value| (!is_scalar(value)).then(|| outline(value))).collect();
-        let mut alike = FxHashMap::<_, usize>::default();
+        let mut alike = FxHashMap::<_, usize>::with_capacity_and_hasher(values.len(), FxBuildHasher);
         outlines.iter().flatten().for_each(|outline| *alike.entry(outline).or_default() += 1);
         let mut identities = Vec::with_capacity(values.len());
         for ((value, branch), outline) in values.iter().zip(branches.iter()).zip(&outlines) {
             identities.push(match &value.shape {
                 Shape::Scalar(scalar) if value.notes.is_none() => Identity::Scalar(scalar.clone()),
                 _ if outline.as_ref().is_some_and(|outline| alike.get(outline) == Some(&1))
-                    || (self.awaits_data() && value.may_vary()) =>
+                    || varies(value) =>
                 {
                     Identity::Alone(branch.vertex)
                 }
@@ -506,13 +509,11 @@ impl Engine<'_> {
                 }
             });
         }
-        let written: FxHashSet<_> = branches
-            .iter()
-            .zip(&identities)
-            .filter(|(branch, _)| !branch.implied)
-            .map(|(_, identity)| identity)
-            .collect();
-        let (mut seen, mut rest) = (FxHashSet::default(), identities.iter().zip(&values));
+        let has_implied = branches.iter().any(|branch| branch.implied);
+        let written = branches.iter().zip(&identities).filter(|(branch, _)| has_implied && !branch.implied);
+        let written: FxHashSet<_> = written.map(|(_, identity)| identity).collect();
+        let mut seen = FxHashSet::with_capacity_and_hasher(values.len(), FxBuildHasher);
+        let mut rest = identities.iter().zip(&values);
         branches.retain(|branch| {
             rest.next().is_some_and(|(identity, value)| {
                 let is_new =

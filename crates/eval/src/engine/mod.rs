@@ -152,8 +152,8 @@ impl<'p> Engine<'p> {
         self.written_within(expr, at, 0)
     }
 
-    /// `aliases` is the number of aliases that led here. Keeping the text of each in a long chain would be quadratic.
-    fn written_within(&mut self, expr: ExprId, at: VertexId, aliases: u8) -> Written {
+    /// `levels` is the number of aliases and templates that led here. Keeping the text of each in a long chain would be quadratic.
+    fn written_within(&mut self, expr: ExprId, at: VertexId, levels: u8) -> Written {
         if let Some(written) = self.store.texts.get(&expr) {
             return written.clone();
         }
@@ -166,7 +166,7 @@ impl<'p> Engine<'p> {
                 self.store.texts.insert(atom, Written(text.clone()));
                 Some(text)
             }),
-            Known::Aliased(expr) => (aliases < 4).then(|| self.written_within(expr, at, aliases + 1).0),
+            Known::Repeated(expr) => (levels < 4).then(|| self.written_within(expr, at, levels + 1).0),
             Known::Part(part) => self.store.texts.get(&part).map(|known| known.0.clone()),
         });
         let _ = self.spend_on_text(printed, at);

@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use schema::Schema;
 pub use unify::Unified;
 
-use crate::engine::{Conjunct, Engine, Forms, Outlook, Scope, Source as Origin, Store, Write};
+use crate::engine::{Conjunct, Engine, Flags, Forms, Outlook, Scope, Source as Origin, Store, Write};
 use crate::error::{did_you_mean, one_per_mistake};
 use crate::links::Links;
 use crate::program::{ExprId, Lowerer, Program};
@@ -40,6 +40,8 @@ pub struct Model {
     /// Evaluations that have gone no further than an anchor, by the path of its parent.
     spare_stores: Mutex<FxHashMap<Path, Store>>,
     schemas: Mutex<FxHashMap<Path, Result<Schema, Error>>>,
+    /// By what is written there, so that a rule which many tools share is evaluated once.
+    clauses: Mutex<FxHashMap<Vec<(ExprId, Flags)>, Schema>>,
 }
 
 /// One evaluation's values.
@@ -103,7 +105,7 @@ impl Model {
                 sources: program.sources,
             });
         }
-        let (forms, watched, spare_stores, schemas) = Default::default();
+        let (forms, watched, spare_stores, schemas, clauses) = Default::default();
         Ok(Model {
             program,
             entry,
@@ -113,6 +115,7 @@ impl Model {
             watched,
             spare_stores,
             schemas,
+            clauses,
         })
     }
 

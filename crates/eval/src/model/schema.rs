@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::{Model, lock, nothing_at};
 use crate::engine::Engine;
@@ -32,9 +32,11 @@ impl Schema {
 
     /// Those whose summary is wanted. What holds a value has its flags too, so the rest is not entered.
     pub fn values_where(&self, is_wanted: impl Fn(Summary) -> bool) -> Vec<&Value> {
-        let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
         let mut pending: Vec<_> =
             self.targets.iter().chain([&self.root]).filter(|value| is_wanted(value.summary)).collect();
+        let likely = if pending.is_empty() { 0 } else { 2 * self.residuals };
+        let mut found = Vec::with_capacity(likely);
+        let mut seen = FxHashSet::with_capacity_and_hasher(likely, FxBuildHasher);
         while let Some(value) = pending.pop() {
             if seen.insert(Arc::as_ptr(value)) {
                 found.push(&**value);
@@ -129,12 +131,26 @@ impl Model {
         store.roll_back();
         let mut engine = Engine::new(&self.program, store);
         let vertex = engine.vertex_or_instance_at(anchor).ok_or_else(|| nothing_at(anchor))?;
+        let written = engine.written_at(vertex).filter(|_| is_partial);
+        if let Some(written) = &written
+            && let Some(schema) = lock(&self.clauses).get(written)
+            && self.program.is_placeless(written.iter().map(|(expr, _)| *expr))
+        {
+            return Ok(schema.clone());
+        }
         let (root, targets, residuals) = engine.schema(vertex, is_partial);
         let mut faults = std::iter::once(&root).chain(&targets).flat_map(|value| value.errors(true));
-        match engine.exhausted.or_else(|| faults.find(|error| error.code.is_fault())) {
-            Some(error) => Err(error.as_ref().clone()),
-            None => Ok(Schema { root, targets, residuals }),
+        if let Some(error) = engine.exhausted.or_else(|| faults.find(|error| error.code.is_fault())) {
+            return Err(error.as_ref().clone());
         }
+        let schema = Schema { root, targets, residuals };
+        // A conflict names its own path, and a recursion ends sooner under an optional key.
+        if let Some(written) = written
+            && !schema.summary().has(Summary::LATENT | Summary::RECURSIVE)
+        {
+            lock(&self.clauses).insert(written, schema.clone());
+        }
+        Ok(schema)
     }
 }
 

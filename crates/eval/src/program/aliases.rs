@@ -1,6 +1,7 @@
-//! Which aliases are recursive, and so cannot be written out in place.
+//! What aliases lead to: recursion, which cannot be written out, or something that depends on the place.
 
 use super::{ExprId, ExprKind, Program, Uses};
+use crate::Function;
 
 impl Program {
     pub fn is_recursive_alias(&self, alias: u32) -> bool {
@@ -11,15 +12,36 @@ impl Program {
     pub fn aliases_in(&self, exprs: &[ExprId]) -> Vec<u32> {
         let (mut pending, mut seen, mut found) =
             (exprs.to_vec(), rustc_hash::FxHashSet::default(), Vec::new());
+        // Only a file that is included twice gives an expression two parents.
+        let is_shared = self.sources.files().nth(1).is_some();
         while let Some(id) = pending.pop() {
             let expr = self.expr(id);
             if let ExprKind::Alias(alias) = expr.kind {
                 found.push(alias);
-            } else if seen.insert(id) {
-                pending.extend(self.inner(id).filter(|inner| self.expr(*inner).uses.has(Uses::CONTEXT)));
+            } else if !is_shared || seen.insert(id) {
+                let reads = |inner: &ExprId| self.expr(*inner).uses.has(Uses::CONTEXT);
+                self.inner(id).filter(reads).for_each(|inner| pending.push(inner));
             }
         }
         found
+    }
+
+    /// Whether the expressions mean the same at any place: through all their aliases, they hold no reference, no
+    /// `key()` and no free `_`.
+    pub fn is_placeless(&self, exprs: impl IntoIterator<Item = ExprId>) -> bool {
+        let (mut pending, mut seen) = (Vec::from_iter(exprs), rustc_hash::FxHashSet::default());
+        if self.has_links || pending.iter().any(|id| self.expr(*id).uses.has(Uses::HOLE)) {
+            return false;
+        }
+        while let Some(id) = pending.pop() {
+            match self.expr(id).kind {
+                _ if !self.expr(id).uses.has(Uses::CONTEXT) || !seen.insert(id) => {}
+                ExprKind::Reference(..) | ExprKind::Call(Function::Key, _) => return false,
+                ExprKind::Alias(alias) => pending.extend(&self.aliases[alias as usize].declarations),
+                _ => pending.extend(self.inner(id)),
+            }
+        }
+        true
     }
 
     /// Peels off the aliases that lead to no cycle, then those that no cycle leads to.

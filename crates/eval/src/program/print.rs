@@ -21,7 +21,7 @@ pub(crate) fn reprint(canon: String) -> String {
             program
                 .print(expr, usize::MAX, &mut |part| match part {
                     Known::Atom(atom) => Some(program.sources.locate(program.site(atom))?.text().into()),
-                    Known::Aliased(_) | Known::Part(_) => None,
+                    Known::Repeated(_) | Known::Part(_) => None,
                 })
                 .0
         }
@@ -55,8 +55,8 @@ pub(crate) fn write_reference(out: &mut String, origin: Origin, steps: &[Step]) 
 pub(crate) enum Known {
     /// An atom has a normal form if its arguments are all written out.
     Atom(ExprId),
-    /// What an alias stands for is printed at every use.
-    Aliased(ExprId),
+    /// What an alias stands for is printed at every use, and a template by itself too.
+    Repeated(ExprId),
     /// Any other call, map or list may have been printed by itself.
     Part(ExprId),
 }
@@ -93,6 +93,8 @@ impl Program {
     /// The text stops growing once it is longer than `limit`. With it comes the number of bytes that it took.
     pub fn print(&self, id: ExprId, limit: usize, known: Texts<'_>) -> (String, usize) {
         let mut printer = Printer::new(self, limit, known);
+        let site = self.site(id);
+        printer.out.reserve(2 * site.end.saturating_sub(site.start) as usize);
         printer.expr(id, Binding::Junction);
         let printed = printer.printed();
         (printer.out, printed)
@@ -111,15 +113,7 @@ impl Program {
 
 impl<'p, 'f> Printer<'p, 'f> {
     pub fn new(program: &'p Program, limit: usize, known: Texts<'f>) -> Self {
-        Printer {
-            program,
-            known,
-            alias_keys: None,
-            out: String::with_capacity(64),
-            set_aside: 0,
-            limit,
-            depth: 0,
-        }
+        Printer { program, known, alias_keys: None, out: String::new(), set_aside: 0, limit, depth: 0 }
     }
 
     pub fn printed(&self) -> usize {
@@ -127,7 +121,17 @@ impl<'p, 'f> Printer<'p, 'f> {
     }
 
     fn expr(&mut self, id: ExprId, context: Binding) {
-        self.nested(|printer| printer.expr_here(id, context));
+        match &self.program.expr(id).kind {
+            ExprKind::Scalar(scalar) if self.printed() <= self.limit => scalar.write_canon(&mut self.out),
+            _ => self.nested(|printer| printer.expr_here(id, context)),
+        }
+    }
+
+    #[inline(always)]
+    fn mark(&mut self, is_due: bool, mark: char) {
+        if is_due {
+            self.out.push(mark);
+        }
     }
 
     fn nested(&mut self, print: impl FnOnce(&mut Self)) {
@@ -164,7 +168,7 @@ impl<'p, 'f> Printer<'p, 'f> {
                     self.out.push_str(&alias_mention(*index, &alias.name));
                 } else if let [only] = alias.declarations[..]
                     && let Some(binding) = program.binding(only)
-                    && let Some(text) = (self.known)(Known::Aliased(only))
+                    && let Some(text) = (self.known)(Known::Repeated(only))
                 {
                     self.grouped(context > binding, |printer| printer.out.push_str(&text));
                 } else {
@@ -174,7 +178,7 @@ impl<'p, 'f> Printer<'p, 'f> {
             ExprKind::Call(function, arguments) => {
                 self.out.extend([function.builtin().name, "("]);
                 for (index, argument) in program.operands(*arguments).iter().enumerate() {
-                    self.out.push_str(if index > 0 { "," } else { "" });
+                    self.mark(index > 0, ',');
                     self.expr(*argument, Binding::Junction);
                 }
                 self.out.push(')');
@@ -190,7 +194,7 @@ impl<'p, 'f> Printer<'p, 'f> {
             }
             ExprKind::Sum(operands) => self.grouped(context > Binding::Sum, |printer| {
                 for (index, operand) in program.operands(*operands).iter().enumerate() {
-                    printer.out.push_str(if index > 0 { "+" } else { "" });
+                    printer.mark(index > 0, '+');
                     printer.expr(*operand, if index > 0 { Binding::Prefix } else { Binding::Sum });
                 }
             }),
@@ -204,9 +208,9 @@ impl<'p, 'f> Printer<'p, 'f> {
     }
 
     fn grouped(&mut self, parentheses: bool, inner: impl FnOnce(&mut Self)) {
-        self.out.push_str(if parentheses { "(" } else { "" });
+        self.mark(parentheses, '(');
         inner(self);
-        self.out.push_str(if parentheses { ")" } else { "" });
+        self.mark(parentheses, ')');
     }
 
     fn junction(&mut self, operands: &[ExprId], operator: char, context: Binding) {
@@ -219,11 +223,9 @@ impl<'p, 'f> Printer<'p, 'f> {
         self.grouped(context > Binding::Junction, |printer| {
             printer.out.extend((0..groups).map(|_| '('));
             for (index, operand) in operands.iter().enumerate() {
-                if index > 0 {
-                    printer.out.push(operator);
-                }
+                printer.mark(index > 0, operator);
                 print(printer, operand);
-                printer.out.push_str(if (1..=groups).contains(&index) { ")" } else { "" });
+                printer.mark((1..=groups).contains(&index), ')');
             }
         });
     }
@@ -270,26 +272,34 @@ impl<'p, 'f> Printer<'p, 'f> {
 
     fn container(&mut self, kind: Kind, literals: &[Literal]) {
         let program = self.program;
-        let templates: SmallVec<[ExprId; 2]> =
-            literals.iter().flat_map(|literal| program.operands(literal.templates)).copied().collect();
-        let mut entries: SmallVec<[&Entry; 8]> =
-            literals.iter().flat_map(|literal| program.entries(*literal)).collect();
+        let (mut templates, mut entries) = (SmallVec::<[ExprId; 2]>::new(), SmallVec::<[&Entry; 8]>::new());
+        for literal in literals {
+            templates.extend_from_slice(program.operands(literal.templates));
+            entries.extend(program.entries(*literal));
+        }
         if literals.len() > 1 {
             entries.sort_by_key(|entry| &entry.step);
         }
         self.out.push(if kind == Kind::Map { '{' } else { '[' });
         if !templates.is_empty() {
             self.out.push_str("&:");
-            self.statements(&templates, Binding::Junction);
+            match templates[..] {
+                [only] if let Some(text) = (self.known)(Known::Repeated(only)) => self.out.push_str(&text),
+                _ => self.statements(&templates, Binding::Junction),
+            }
         }
         for (index, same_key) in entries.chunk_by(|a, b| a.step == b.step).enumerate() {
-            self.out.push_str(if index > 0 || !templates.is_empty() { "," } else { "" });
+            self.mark(index > 0 || !templates.is_empty(), ',');
             if let Some(Step::Key(key)) = same_key.first().map(|entry| &entry.step) {
                 aontu_data::write_json_string(&mut self.out, key);
-                self.out.push_str(if same_key.iter().all(|entry| entry.optional) { "?:" } else { ":" });
+                self.mark(same_key.iter().all(|entry| entry.optional), '?');
+                self.out.push(':');
             }
-            let values: SmallVec<[ExprId; 2]> = same_key.iter().map(|entry| entry.value).collect();
-            self.statements(&values, Binding::Junction);
+            match same_key {
+                [only] => self.statements(&[only.value], Binding::Junction),
+                _ => self
+                    .statements(&Vec::from_iter(same_key.iter().map(|entry| entry.value)), Binding::Junction),
+            }
         }
         self.out.push(if kind == Kind::Map { '}' } else { ']' });
     }

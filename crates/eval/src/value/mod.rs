@@ -18,6 +18,8 @@ pub use limits::{Bound, Breach, Limits};
 pub use residual::{Arm, Generator, Op, Read, Residual};
 pub use summary::{FrameRead, Summary};
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::{Error, Kind, Path, Scalar, Site, Step, Text};
 
 /// Everything that the document says about one position, met into one value.
@@ -313,21 +315,21 @@ impl Recursion {
 
 impl Rule {
     /// Every value that the rule holds.
-    pub fn conditions(&self) -> Vec<&Arc<Value>> {
+    pub fn conditions(&self) -> SmallVec<[&Arc<Value>; 3]> {
         self.framed_conditions().into_iter().map(|(condition, _)| condition).collect()
     }
 
     /// Each with 1 if it judges a member, and so stands in the container's frame.
-    pub(crate) fn framed_conditions(&self) -> Vec<(&Arc<Value>, u32)> {
+    pub(crate) fn framed_conditions(&self) -> SmallVec<[(&Arc<Value>, u32); 3]> {
         let beside = |condition| (condition, 0);
         match self {
-            Rule::Must { condition, .. } | Rule::Keys(condition) => vec![(condition, 0)],
+            Rule::Must { condition, .. } | Rule::Keys(condition) => smallvec![(condition, 0)],
             Rule::Nof { conditions, .. } => conditions.iter().map(beside).collect(),
             Rule::When { condition, then, otherwise } => {
                 [condition, then].into_iter().chain(otherwise).map(beside).collect()
             }
-            Rule::Contains { condition, .. } => vec![(condition, 1)],
-            Rule::Members { key, condition } => vec![(key, 0), (condition, 1)],
+            Rule::Contains { condition, .. } => smallvec![(condition, 1)],
+            Rule::Members { key, condition } => smallvec![(key, 0), (condition, 1)],
             Rule::Rest { condition, covered } => {
                 std::iter::once((condition, 1)).chain(covered.iter().map(beside)).collect()
             }

@@ -88,6 +88,11 @@ impl Summary {
         !self.has(!(Summary::TUPLE | Summary::GROWS))
     }
 
+    /// Whether a walk should note that it has been here. Values are shared, but a small one is as quickly walked again.
+    pub fn is_large(self) -> bool {
+        self.size > 32 || self.has(Summary::RECURSIVE | Summary::WAITING)
+    }
+
     pub fn has_must(self) -> bool {
         self.has(Summary::MUST)
     }

@@ -19,7 +19,7 @@ pub(super) enum Role {
 pub(super) fn positional_lists(root: &Arc<Value>, role: Role) -> Vec<(Site, String)> {
     let (mut pending, mut seen, mut found) = (vec![(root.clone(), role)], HashSet::default(), Vec::new());
     while let Some((value, role)) = pending.pop() {
-        if !seen.insert((Arc::as_ptr(&value), role)) {
+        if value.summary().is_large() && !seen.insert((Arc::as_ptr(&value), role)) {
             continue;
         }
         let tried = if role == Role::Schema { role } else { Role::Condition };
@@ -56,6 +56,8 @@ pub(super) fn positional_lists(root: &Arc<Value>, role: Role) -> Vec<(Site, Stri
             Shape::Conflict(_) | Shape::Absent | Shape::Scalar(_) | Shape::Kind(_) => {}
         }
     }
+    found.sort();
+    found.dedup();
     found
 }
 

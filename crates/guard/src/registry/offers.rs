@@ -57,7 +57,8 @@ impl Offers {
         memories: &[Declared],
         mistakes: &mut Mistakes,
     ) -> Offers {
-        let mut reader = Reader { model, memories, mistakes, rules: Rules::default() };
+        let mut reader =
+            Reader { model, memories, views: &mut Default::default(), mistakes, rules: Rules::default() };
         let [resources, prompts] = [Offer::Resource, Offer::Prompt].map(|offer| {
             let field = top.field(offer.section()).filter(|field| !is_blank(field))?;
             // It may be the author's own data, and it admits no string.

@@ -76,10 +76,11 @@ fn policy(model: &Model, root: &At<'_>, mistakes: &mut Mistakes) -> Read<Policy>
         mistakes.entries_without_a_schema(at, map, schemas);
     }
     let memories = memory::declarations(root, top, mistakes);
+    let mut views = aontu_vet::ViewOperands::default();
     let tools: Vec<Tool> = schemas
         .fields
         .iter()
-        .map(|schema| tool(model, schema, &policies, &guards, &memories, mistakes))
+        .map(|schema| tool(model, schema, &policies, &guards, &memories, &mut views, mistakes))
         .collect();
     let [database, namespace] =
         ["database", "namespace"].map(|key| root.field(top, key).and_then(|at| mistakes.note(at.text())));
@@ -107,6 +108,7 @@ fn tool(
     policies: &Section<'_>,
     guards: &Section<'_>,
     memories: &[Declared],
+    views: &mut aontu_vet::ViewOperands,
     mistakes: &mut Mistakes,
 ) -> Tool {
     let name = schema.key.as_str();
@@ -133,7 +135,7 @@ fn tool(
         field("from_identity").and_then(|at| mistakes.note(from_identity(&at, &schema.value)));
     let private_arguments = from_identity.iter().flatten().map(|filled| filled.argument.clone()).collect();
     let mut reader =
-        Reader { model, memories, mistakes, rules: Rules { private_arguments, ..Rules::default() } };
+        Reader { model, memories, views, mistakes, rules: Rules { private_arguments, ..Rules::default() } };
     reader.schema("argschemas", schema);
     guards.and_then(|(_, map)| map.field(name)).into_iter().for_each(|call| reader.schema("guard", call));
     entry.iter().for_each(|(at, map)| reader.policy(at, map));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use aontu_eval::{
     Field, Function, Map, Model, Op, Scalar, Schema, Shape, Step, Summary, Text, Value, nearest,
 };
-use aontu_vet::{Clause, Document, Inputs, Scratch, Views, memory_name, telling_message};
+use aontu_vet::{Clause, Document, Inputs, Scratch, ViewOperands, Views, memory_name, telling_message};
 
 use super::conditions::{Role, positional_lists};
 use super::fields::{At, Read, is_unset};
@@ -31,6 +31,7 @@ pub(super) enum Position {
 pub(super) struct Reader<'r> {
     pub model: &'r Model,
     pub memories: &'r [Declared],
+    pub views: &'r mut ViewOperands,
     pub mistakes: &'r mut Mistakes,
     pub rules: Rules,
 }
@@ -55,7 +56,7 @@ impl Reader<'_> {
             return;
         };
         telling_message(&schema, &at.path()).into_iter().for_each(|fault| self.mistakes.add(Box::new(fault)));
-        self.mistakes.note(Views::of(&schema, &at.path()).map_err(Box::new));
+        self.mistakes.note(Views::of(&schema, &at.path(), self.views).map_err(Box::new));
         self.inspect(&at, &schema, Position::Schema);
         super::walk::walk_schema(&schema.root, at.path(), &mut |spot| {
             super::loose::fault(spot).into_iter().for_each(|fault| self.mistakes.add(Box::new(fault)));
@@ -284,7 +285,7 @@ impl Reader<'_> {
 
     pub fn clause(&mut self, parent: &At<'_>, field: &Field, position: Position) -> Read<Clause> {
         let at = parent.child(&field.key, &field.value);
-        let clause = Clause::new(self.model, at.path(), &field.value)?;
+        let clause = Clause::new(self.model, at.path(), &field.value, self.views)?;
         if let Some(conflict) = clause.schema().root.first_conflict() {
             return Err(Box::new(conflict.clone()));
         }

@@ -162,3 +162,42 @@ fn the_tool_list_tells_of_rules() {
         "{list}"
     );
 }
+
+#[test]
+fn a_rule_that_tools_share_means_what_it_would_if_each_had_its_own() {
+    let trace = ["a", "b"].map(|tool| {
+        ["a", "b"].map(|sent| format!(r#"{{"tool":"{tool}","arguments":{{"x":"{sent}","y":"a"}}}}"#))
+    });
+    let trace = Vec::from_iter(trace.iter().flatten().map(String::as_str));
+    let (by_tool, alike) = (["allow", "refuse", "refuse", "allow"], ["allow", "refuse", "allow", "refuse"]);
+    for (rule, expected) in [
+        ("require: x: argument(y)", alike),
+        ("require: x: %sent", alike),
+        ("require: { y: top, x: .y }", alike),
+        ("of: argument(x), require: key(3)", by_tool),
+        ("of: argument(x), require: %name", by_tool),
+        ("x_name: hide(key(3)), of: argument(x), require: .x_name & among([argument(x)])", by_tool),
+    ] {
+        let start = "%sent = argument(y)\n%name = key(3)\nargschemas: { a: {}, b: {} }";
+        for policy in [
+            format!("tools: a: rules: r: {{ {rule} }}\ntools: b: rules: r: {{ {rule} }}"),
+            format!("%rule = {{ {rule} }}\ntools: a: rules: r: %rule\ntools: b: rules: r: %rule"),
+            format!("tools: &: rules: r: {{ {rule} }}"),
+            format!("tools: pack($.argschemas, {{ rules: r: {{ {rule} }} }})"),
+        ] {
+            assert_eq!(answers(&format!("{start}\n{policy}"), &trace), expected, "{policy}");
+        }
+    }
+    for policy in [
+        "tools: pack([a, b], { rules: r: { of: argument(x), require: _ & among([argument(x)]) } })",
+        "%rule = { of: argument(x), require: among([argument(x)]) }
+tools: a: rules: r: %rule & { require: a }
+tools: b: rules: r: %rule & { require: b }",
+    ] {
+        assert_eq!(
+            answers(&format!("argschemas: {{ a: {{}}, b: {{}} }}\n{policy}"), &trace),
+            by_tool,
+            "{policy}"
+        );
+    }
+}

@@ -28,7 +28,7 @@ pub use log::{Log, data_site};
 pub use privacy::telling_message;
 pub use repair::{deprecation_message, unknown_name};
 pub use residual::{Lack, compared, is_on_side, is_short, memory_name, sole_residual};
-pub use views::Views;
+pub use views::{ViewOperands, Views};
 
 use crate::Filling;
 use crate::compiled::Program;

@@ -30,8 +30,9 @@ pub struct Engine {
 }
 
 /// Whether the compiled pattern is within the size limit.
-pub fn fits(node: &Node) -> bool {
-    states(node) <= MAX_STATES
+pub fn fits(source: &str, node: &Node) -> bool {
+    // Only counts and Unicode properties take many states for a few bytes.
+    (source.len() < 500 && !source.contains('{')) || states(node) <= MAX_STATES
 }
 
 fn states(node: &Node) -> u64 {

@@ -42,7 +42,7 @@ impl Pattern {
             Matcher::Literal(literal)
         } else if let Some(runs) = Runs::new(&node) {
             Matcher::Runs(runs)
-        } else if engine::fits(&node) {
+        } else if engine::fits(source, &node) {
             Matcher::Engine(node, OnceLock::new())
         } else {
             return Err("the pattern would compile to more than the limit of 1 MiB; use length() in place of large counts".into());

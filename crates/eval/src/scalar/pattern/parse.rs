@@ -110,7 +110,15 @@ impl<'s> Parser<'s> {
     }
 
     fn sequence(&mut self, depth: usize) -> Result<Node, String> {
-        let mut nodes = Vec::new();
+        let letters =
+            self.rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || *byte == b'-').count();
+        let mut nodes = Vec::with_capacity(letters);
+        // Long patterns are mostly lists of words. A quantifier may follow the last letter.
+        if letters > 1 && !self.ignores_case {
+            let (word, rest) = self.rest.split_at(letters - 1);
+            nodes.extend(word.bytes().map(|byte| Node::Char(byte.into())));
+            self.rest = rest;
+        }
         while !self.rest.is_empty() && !self.rest.starts_with(['|', ')']) {
             if self.counts()?.is_some() {
                 return Err("a quantifier has nothing before it to repeat".into());

@@ -15,7 +15,7 @@ use aontu_eval::functions::{Flow, Halt, Operand};
 use aontu_eval::{Alternative, Code, Error, Function, Path, Residual, Scalar, Text, Value};
 use aontu_views::{Disk, Ground, Start, Unknown, shell, sql, url};
 use prepare::Operands;
-pub use prepare::Views;
+pub use prepare::{ViewOperands, Views};
 use reading::Reading;
 
 use super::{How, Judge, repair};

@@ -4,8 +4,8 @@
 use std::sync::Arc;
 
 use aontu_eval::{
-    Code, Error, Function, Kind, Mode, Op, Path, Residual, Rule, Scalar, Schema, Shape, Site, Summary, Value,
-    deeper, nearest,
+    Code, Error, Function, Kind, Mode, Op, Path, Residual, Rule, Scalar, Schema, Shape, Site, Summary, Text,
+    Value, deeper, nearest,
 };
 use aontu_views::sql::{self, Dialect};
 use aontu_views::{Places, Ranges};
@@ -24,6 +24,10 @@ pub enum Operands {
 /// The operands that need no data, by the address of their residual.
 #[derive(Clone, Debug, Default)]
 pub struct Views(Option<Arc<HashMap<usize, Arc<Operands>>>>);
+
+/// The operands that a registry's schemas have had so far. Its rules mostly repeat a few lists of paths.
+#[derive(Debug, Default)]
+pub struct ViewOperands(HashMap<(u8, Vec<Text>), Result<Arc<Operands>, String>>);
 
 /// What a view reads, or a part of that.
 #[derive(Debug)]
@@ -86,13 +90,12 @@ pub fn plain_operands(function: Function, residual: &Residual) -> &[Arc<Value>] 
 }
 
 impl Views {
-    pub fn of(schema: &Schema, path: &Path) -> Result<Views, Error> {
+    pub fn of(schema: &Schema, path: &Path, alike: &mut ViewOperands) -> Result<Views, Error> {
         if !schema.summary().has_views() {
             return Ok(Views::default());
         }
         let error = |(site, detail): Fault| Error::new(Code::ViewShape, path.clone(), detail).at(site, "");
-        let (mut prepared, mut alike, mut seen) =
-            (HashMap::default(), HashMap::default(), HashSet::default());
+        let (mut prepared, mut seen) = (HashMap::default(), HashSet::default());
         for residual in schema.values_where(Summary::has_views).into_iter().flat_map(Value::residuals) {
             let Some((function, operands)) = residual.call().filter(|(function, _)| function.is_view())
             else {
@@ -110,9 +113,9 @@ impl Views {
             let mut texts = Vec::new();
             let is_known = gather(plain_operands(function, residual), &mut texts).map_err(error)?;
             let key = (if function == Function::Holds { Function::Glob } else { function } as u8, texts);
-            let operands: &mut Result<_, String> = alike
-                .entry(key)
-                .or_insert_with_key(|(_, texts)| Operands::new(function, texts).map(Arc::new));
+            let operands = alike.0.entry(key).or_insert_with_key(|(_, texts)| {
+                Operands::new(function, &Vec::from_iter(texts.iter().map(Text::as_str))).map(Arc::new)
+            });
             match operands {
                 Ok(operands) if is_known => {
                     _ = prepared.insert(std::ptr::from_ref(residual).addr(), operands.clone())
@@ -130,19 +133,20 @@ impl Views {
 }
 
 /// Appends the strings that the schema gives, and says whether those are all.
-fn gather<'v>(operands: &'v [Arc<Value>], texts: &mut Vec<&'v str>) -> Result<bool, Fault> {
+fn gather(operands: &[Arc<Value>], texts: &mut Vec<Text>) -> Result<bool, Fault> {
     let mut is_known = true;
     for operand in operands {
         let members = match &operand.settled().shape {
             Shape::List(list) if !operand.summary().waits() => &list.items[..],
             _ => std::slice::from_ref(operand),
         };
+        texts.reserve(members.len());
         for member in members {
-            match (member.scalar().and_then(Scalar::as_text), &member.shape) {
+            match (member.scalar(), &member.shape) {
                 _ if member.summary().waits() => is_known = false,
-                (Some(text), _) => texts.push(text),
-                (None, Shape::Conflict(error)) => return Err((member.site, error.detail.clone())),
-                (None, _) => {
+                (Some(Scalar::Text(text) | Scalar::Address(text)), _) => texts.push(text.clone()),
+                (_, Shape::Conflict(error)) => return Err((member.site, error.detail.clone())),
+                _ => {
                     let detail = format!(
                         "a view takes strings, or lists of them, and this is {}",
                         describe::canon(member)
@@ -200,12 +204,15 @@ impl Form {
         seen: &mut HashSet<(usize, usize)>,
         depth: usize,
     ) -> Result<(), Fault> {
-        let is_leaf = matches!(value.shape, Shape::Scalar(_) | Shape::Kind(_)) && value.checks.is_empty();
-        if !is_leaf && !seen.insert((std::ptr::from_ref(self).addr(), std::ptr::from_ref(value).addr())) {
+        if value.summary().is_large()
+            && !seen.insert((std::ptr::from_ref(self).addr(), std::ptr::from_ref(value).addr()))
+        {
             return Ok(());
         }
-        let mut inner =
-            |form: &'static Form, value: &Value| deeper(depth, || form.check(value, seen, depth + 1));
+        let mut inner = |form: &'static Form, value: &Value| match &value.shape {
+            Shape::Scalar(scalar) if value.checks.is_empty() && form.admits(scalar) => Ok(()),
+            _ => deeper(depth, || form.check(value, seen, depth + 1)),
+        };
         let misfit = |site| {
             Err((
                 site,
