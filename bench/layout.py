@@ -7,6 +7,7 @@
 It needs valgrind. A name that has gone stale does no harm, and a function that is left out costs at most a page fault.
 """
 
+import itertools
 import re
 import subprocess
 import sys
@@ -28,20 +29,21 @@ def functions_run(aontu: str, arguments: list[str | Path], stdin: Path | None) -
         return set(re.findall(r"^c?fn=\(\d+\) (\S+)$", Path(profile.name).read_text(), re.MULTILINE))
 
 
-def c_library() -> dict[str, str]:
-    """The object that holds each function, as the C library has one section for each object."""
-    archive = subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip()
-    symbols = subprocess.run(["nm", "-A", archive], capture_output=True, text=True, check=False).stdout
+def defined(archives: list[Path]) -> dict[str, str]:
+    """The object that holds each function."""
+    symbols = subprocess.run(["nm", "-A", *archives], capture_output=True, text=True, check=False).stdout
     return {name: member for member, name in re.findall(r":([^:]+\.o):\w+ [TtWi] (\S+)", symbols)}
 
 
-def pattern(name: str, members: dict[str, str]) -> str:
-    if name in members:
-        # Which form of a string function runs depends on the processor.
-        return re.sub(r"-(avx|evex|sse).*", "-[ae]*.o", members[name])
+def entry(name: str, c_library: dict[str, str], crates: dict[str, str]) -> tuple[str, str]:
+    """The files to look in, and what to take from them."""
+    if name in c_library:
+        # It has one section for each object. Which form of a string function runs depends on the processor.
+        return "libc", re.sub(r"-(avx|evex|sse).*", "-[ae]*.o", c_library[name])
+    crate = re.search(r"(\.\w+\.)\w+-cgu", crates.get(name, ""))
     # Without the hashes, which differ from build to build.
     name = re.sub(r"17h[0-9a-f]{16}E.*|\.(llvm|part|constprop|isra|cold).*", "", name)
-    return re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", name)[:LONGEST]
+    return f"*{crate[1]}*" if crate else "*", re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", name)[:LONGEST]
 
 
 def main(aontu: str) -> None:
@@ -58,11 +60,14 @@ def main(aontu: str) -> None:
         (["guard", *door], doors / "guard, refused"),
         (["hook", project / ".aontu/claude-code.aon", "--project", project], event),
     ]
-    members, listed, paragraphs = c_library(), set[str](), list[str]()
+    c_library = defined([Path(subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip())])
+    crates = defined(list(Path(aontu).parent.glob("deps/*.rlib")))
+    listed, paragraphs = set[tuple[str, str]](), list[str]()
     for arguments, stdin in runs:
         names = (name for name in functions_run(aontu, arguments, stdin) if re.fullmatch(r"[A-Za-z_][\w$.]*", name))
-        new = {pattern(name, members) for name in names} - listed
-        paragraphs.append("".join(f"{line}\n" for line in sorted(new)))
+        new = {entry(name, c_library, crates) for name in names} - listed
+        for files, entries in itertools.groupby(sorted(new), key=lambda entry: entry[0]):
+            paragraphs.append("".join(f"{line}\n" for line in [files, *(name for _, name in entries)]))
         listed |= new
     (ROOT / "crates/aontu/layout.txt").write_text("\n".join(paragraphs))
 

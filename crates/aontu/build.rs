@@ -21,23 +21,6 @@ const STAND_INS: [(&str, &str); 7] = [
     ("libutil.so", "INPUT(-l:libutil.a)"),
 ];
 
-/// The largest crates that deciding a call does not need.
-const NOT_AT_START: [&str; 13] = [
-    "aontu_analysis",
-    "aontu_check",
-    "aontu_jsonschema",
-    "aontu_lsp",
-    "aontu_mcp",
-    "aontu_net",
-    "aontu_postgres",
-    "aontu_serve",
-    "hickory",
-    "rustls",
-    "similar",
-    "sqlparser",
-    "tokio",
-];
-
 /// It needs what a faulty link breaks first: threads and unwinding.
 const PROBE: &str = "fn main() {
     assert!(std::thread::spawn(|| std::panic::resume_unwind(Box::new(()))).join().is_err());
@@ -82,16 +65,18 @@ fn main() -> io::Result<()> {
 
 /// A linker script. A cold start is mostly page faults, so the code that it runs is put side by side.
 fn layout() -> String {
-    // A generic function has a copy in every crate that uses it.
-    let elsewhere = format!("EXCLUDE_FILE(*{}*)", NOT_AT_START.join("* *"));
-    let mut sections = String::new();
+    let mut sections = String::from("*(.text.startup*)\n");
     // One rule for each paragraph: with a rule for each name, linking takes minutes.
     for paragraph in include_str!("layout.txt").split("\n\n") {
-        let (objects, functions): (Vec<_>, Vec<_>) = paragraph.lines().partition(|line| line.ends_with(".o"));
-        sections.extend(objects.iter().map(|object| format!("*libc.a:{object}(.text*)\n")));
-        let names: String =
-            functions.iter().map(|name| format!(" .text.{name}* .text.unlikely.{name}*")).collect();
-        sections += &format!("*({elsewhere}{names})\n");
+        // A generic function has a copy in every crate that uses it, so a paragraph first names its files.
+        let Some((owner, names)) = paragraph.split_once('\n') else { continue };
+        let names = names.lines();
+        if owner == "libc" {
+            sections.extend(names.map(|object| format!("*libc.a:{object}(.text*)\n")));
+        } else {
+            let names: String = names.map(|name| format!(" .text.{name}* .text.unlikely.{name}*")).collect();
+            sections += &format!("{owner}({names})\n");
+        }
     }
     format!("SECTIONS {{ .text.start : {{\n{sections}}} }} INSERT BEFORE .text;\n")
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use aontu_data::{Datum, Item, Spelling};
 use aontu_eval::{Alternative, Choice, Kind, Map, Scalar, Shape, Text, Value};
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 
 use super::Literals;
 
@@ -78,7 +78,8 @@ impl Unions {
 
 impl Union {
     fn of(choice: &Choice) -> Union {
-        let (mut literals, mut others, mut seen) = (Vec::new(), Vec::new(), foldhash::HashSet::default());
+        let (mut literals, mut others) = (Vec::new(), Vec::with_capacity(choice.alternatives.len()));
+        let mut seen = HashSet::with_capacity(choice.alternatives.len());
         for (index, Alternative { value, .. }) in choice.alternatives.iter().enumerate() {
             match &value.shape {
                 Shape::Scalar(scalar) if seen.insert(as_datum(scalar)) => {
@@ -109,8 +110,8 @@ impl Tag {
     }
 
     fn on(key: &Text, maps: &[(usize, &Map)]) -> Option<Tag> {
-        let mut owners = HashMap::new();
-        let mut literals = Vec::new();
+        let mut owners = HashMap::with_capacity(maps.len());
+        let mut literals = Vec::with_capacity(maps.len());
         for &(index, map) in maps {
             let field = map.field(key).filter(|field| !field.optional && !field.value.marks.any())?;
             let values: Vec<_> = match &field.value.shape {
