@@ -392,7 +392,7 @@ pub(super) fn freeze_enum(term: &Term) -> Option<Value> {
             |other: &Candidate| (one.rank == 0 || other.rank == 0) && differ(&one.term, &other.term);
         one.gate.is_none() && candidates[..index].iter().all(differs)
     };
-    if !(2..=24).contains(&candidates.len()) || !candidates.iter().enumerate().all(is_new) {
+    if !(2..=32).contains(&candidates.len()) || !candidates.iter().enumerate().all(is_new) {
         return None;
     }
     let alternative = |Candidate { rank, term, .. }: &Candidate| Alternative {

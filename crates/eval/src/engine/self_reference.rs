@@ -38,6 +38,9 @@ impl Engine<'_> {
 
     /// An alternative or a default, without the uses in it of the value that it belongs to.
     pub(super) fn without_itself(&self, mut term: Term, at: VertexId, what: &str) -> Flow<Term> {
+        if !term.waits() {
+            return Ok(term);
+        }
         let id = self.store.origin(at);
         let uses = term.take_parts(|part| match part {
             Part::Recursion(deferred) if deferred.target == id => Some(deferred.expr),

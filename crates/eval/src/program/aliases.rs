@@ -1,6 +1,6 @@
 //! What aliases lead to: recursion, which cannot be written out, or something that depends on the place.
 
-use super::{ExprId, ExprKind, Program, Uses};
+use super::{Expr, ExprId, ExprKind, Program, Uses};
 use crate::Function;
 
 impl Program {
@@ -12,15 +12,12 @@ impl Program {
     pub fn aliases_in(&self, exprs: &[ExprId]) -> Vec<u32> {
         let (mut pending, mut seen, mut found) =
             (exprs.to_vec(), rustc_hash::FxHashSet::default(), Vec::new());
-        // Only a file that is included twice gives an expression two parents.
-        let is_shared = self.sources.files().nth(1).is_some();
         while let Some(id) = pending.pop() {
             let expr = self.expr(id);
             if let ExprKind::Alias(alias) = expr.kind {
                 found.push(alias);
-            } else if !is_shared || seen.insert(id) {
-                let reads = |inner: &ExprId| self.expr(*inner).uses.has(Uses::CONTEXT);
-                self.inner(id).filter(reads).for_each(|inner| pending.push(inner));
+            } else if seen.insert(id) {
+                pending.extend(self.inner(id).filter(|inner| self.expr(*inner).uses.has(Uses::CONTEXT)));
             }
         }
         found
@@ -46,6 +43,14 @@ impl Program {
 
     /// Peels off the aliases that lead to no cycle, then those that no cycle leads to.
     fn find_recursive_aliases(&self) -> Vec<bool> {
+        // An expression comes after its parts, so a cycle needs a use that comes before a declaration.
+        let is_declared = |(expr, at): (&Expr, u32)| match expr.kind {
+            ExprKind::Alias(alias) => self.aliases[alias as usize].declarations.iter().all(|id| id.0 < at),
+            _ => true,
+        };
+        if self.exprs.iter().zip(0..).all(is_declared) {
+            return vec![false; self.aliases.len()];
+        }
         let mut uses = vec![Vec::new(); self.aliases.len()];
         let mut users = uses.clone();
         for (user, alias) in self.aliases.iter().enumerate() {

@@ -7,6 +7,8 @@
 
 use std::sync::Arc;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::{Check, Summary, Value, Written};
 use crate::{Function, Operation, Pattern, Site, Step};
 
@@ -125,14 +127,14 @@ impl Op {
     }
 
     /// Each with the number of frames that the residual puts around it.
-    pub(crate) fn values(&self) -> Vec<(&Arc<Value>, Usage, u32)> {
+    pub(crate) fn values(&self) -> SmallVec<[(&Arc<Value>, Usage, u32); 3]> {
         let (input, result) = (|value| (value, Usage::Input, 0), |value| (value, Usage::Result, 0));
         match self {
-            Op::Open | Op::Hole { .. } | Op::Key { .. } => Vec::new(),
+            Op::Open | Op::Hole { .. } | Op::Key { .. } => SmallVec::new(),
             Op::Read(read) => read.schema.iter().map(result).collect(),
-            Op::Member { of: value, .. } | Op::Super(value) => vec![input(value)],
-            Op::Meet { value, .. } => vec![result(value)],
-            Op::Itself(value) => vec![(value, Usage::Input, 1)],
+            Op::Member { of: value, .. } | Op::Super(value) => smallvec![input(value)],
+            Op::Meet { value, .. } => smallvec![result(value)],
+            Op::Itself(value) => smallvec![(value, Usage::Input, 1)],
             Op::Call { operands, .. } => operands.iter().map(input).collect(),
             Op::Check { check, argument } => {
                 let conditions = check.rule.framed_conditions().into_iter();
@@ -147,7 +149,7 @@ impl Op {
             }
             Op::Generator { generator, data, template } => {
                 let usage = if *generator == Generator::Filter { Usage::Input } else { Usage::Result };
-                vec![input(data), (template, usage, 1)]
+                smallvec![input(data), (template, usage, 1)]
             }
         }
     }

@@ -175,10 +175,10 @@ fn a_rule_that_tools_share_means_what_it_would_if_each_had_its_own() {
         ("require: x: %sent", alike),
         ("require: { y: top, x: .y }", alike),
         ("of: argument(x), require: key(3)", by_tool),
-        ("of: argument(x), require: %name", by_tool),
+        ("require: %named", by_tool),
         ("x_name: hide(key(3)), of: argument(x), require: .x_name & among([argument(x)])", by_tool),
     ] {
-        let start = "%sent = argument(y)\n%name = key(3)\nargschemas: { a: {}, b: {} }";
+        let start = "%sent = argument(y)\n%named = { x: key(4) }\nargschemas: { a: {}, b: {} }";
         for policy in [
             format!("tools: a: rules: r: {{ {rule} }}\ntools: b: rules: r: {{ {rule} }}"),
             format!("%rule = {{ {rule} }}\ntools: a: rules: r: %rule\ntools: b: rules: r: %rule"),
