@@ -3,12 +3,13 @@
 mod pattern;
 mod resolve;
 
+use std::cell::OnceCell;
 use std::io::ErrorKind;
 use std::rc::Rc;
 
 use pattern::{Case, Step};
-use resolve::Resolved;
 pub use resolve::{Disk, Ground, Start};
+use resolve::{Resolved, names};
 
 use crate::{Unknown, any, unknown_if};
 
@@ -28,15 +29,20 @@ struct Place {
     folder: Option<String>,
     /// What follows that, or `None` for the folder and all in it.
     steps: Option<Vec<Step>>,
+    /// Whether the steps are written in ASCII.
+    is_ascii: bool,
 }
 
-/// A place, with the readings of its folder.
-type Located<'p> = (&'p Place, Option<Rc<[Resolved]>>);
+/// Places, and the readings of each folder that they have, in their order.
+struct Located<'p> {
+    places: &'p [Place],
+    folders: Vec<Rc<[Resolved]>>,
+}
 
 /// `Places` on some ground.
 struct Map<'p> {
-    included: Vec<Located<'p>>,
-    excluded: Vec<Located<'p>>,
+    included: Located<'p>,
+    excluded: Located<'p>,
     ground: Ground<'p>,
 }
 
@@ -45,7 +51,7 @@ impl Places {
     pub fn folders<'t>(folders: impl IntoIterator<Item = &'t str>) -> Result<Places, String> {
         let place = |folder: &str| {
             resolve::check(folder).map_err(|why| format!("{folder:?} is no folder: {why}"))?;
-            Ok(Place { folder: Some(folder.to_owned()), steps: None })
+            Ok(Place { folder: Some(folder.to_owned()), steps: None, is_ascii: true })
         };
         Ok(Places {
             included: folders.into_iter().map(place).collect::<Result<_, String>>()?,
@@ -97,13 +103,10 @@ impl Places {
     }
 
     fn on<'p>(&'p self, ground: Ground<'p>) -> Result<Map<'p>, Unknown> {
-        let locate = |place: &'p Place| match &place.folder {
-            Some(folder) => Ok((place, Some(ground.readings(folder, &Start::Cwd)?))),
-            None => Ok((place, None)),
-        };
         let all = |places: &'p [Place]| {
-            let mut located = Vec::with_capacity(places.len());
-            places.iter().try_for_each(|place| locate(place).map(|one| located.push(one))).map(|()| located)
+            let folders = places.iter().filter_map(|place| place.folder.as_deref());
+            let folders = folders.map(|folder| ground.readings(folder, &Start::Cwd));
+            Ok(Located { places, folders: folders.collect::<Result<_, _>>()? })
         };
         Ok(Map { included: all(&self.included)?, excluded: all(&self.excluded)?, ground })
     }
@@ -166,15 +169,29 @@ impl Map<'_> {
     }
 }
 
-fn is_among(places: &[Located<'_>], path: &Resolved) -> Result<bool, Unknown> {
-    let names: Vec<&str> = path.steps.split('/').skip(1).collect();
-    any(places.iter().map(|(place, folders)| {
-        let Some(folders) = folders else { return place.has(&[], &names) };
+fn is_among(Located { places, folders }: &Located<'_>, path: &Resolved) -> Result<bool, Unknown> {
+    let (mut folders, is_ascii, split) = (folders.iter(), path.steps.is_ascii(), OnceCell::new());
+    let own = || {
+        split.get_or_init(|| {
+            let mut own = Vec::with_capacity(16);
+            own.extend(names(&path.steps));
+            own
+        })
+    };
+    any(places.iter().map(|place| {
+        let Some(folders) = place.folder.as_ref().and_then(|_| folders.next()) else {
+            return place.has(&[], own(), is_ascii);
+        };
         let mut alike = folders.iter().filter(|folder| folder.up == path.up).peekable();
         if alike.peek().is_some() {
-            return any(
-                alike.map(|folder| place.has(&Vec::from_iter(folder.steps.split('/').skip(1)), &names))
-            );
+            return any(alike.map(|folder| match path.steps.strip_prefix(&folder.steps) {
+                Some(rest) if place.steps.is_none() && (rest.is_empty() || rest.starts_with('/')) => Ok(true),
+                _ => place.has(
+                    &Vec::from_iter(names(&folder.steps)),
+                    own(),
+                    is_ascii && folder.steps.is_ascii(),
+                ),
+            }));
         }
         let is_above = |folder: &Resolved| {
             folder.steps.is_empty() && folder.up.is_none_or(|up| path.up.is_some_and(|own| own < up))
@@ -193,23 +210,22 @@ impl Place {
         let plain =
             text.split_inclusive(['/']).take_while(|step| !pattern::is_wild(step)).map(str::len).sum();
         let (folder, rest) = text.split_at(plain);
-        let steps = rest.split(['/']).filter(|step| !matches!(*step, "" | ".")).map(Step::new);
-        let steps = steps.collect::<Result<Vec<_>, _>>()?;
+        let steps = names(rest).map(Step::new).collect::<Result<Vec<_>, _>>()?;
         let folder = match (folder, &steps[..]) {
             ("", [Step::Any, ..]) => None,
             ("", _) => Some(".".to_owned()),
             _ => Some(folder.to_owned()),
         };
-        Ok(Place { folder, steps: Some(steps) })
+        Ok(Place { folder, steps: Some(steps), is_ascii: rest.is_ascii() })
     }
 
-    fn has(&self, folder: &[&str], names: &[&str]) -> Result<bool, Unknown> {
+    fn has(&self, folder: &[&str], names: &[&str], are_ascii: bool) -> Result<bool, Unknown> {
         let Some((start, rest)) = names.split_at_checked(folder.len()) else { return Ok(false) };
         let fits = |case| {
             folder.iter().zip(start).all(|(own, name)| pattern::is_same(own, name, case))
                 && self.steps.as_ref().is_none_or(|steps| pattern::matches(steps, rest, case))
         };
-        if !fits(Case::Ignored) {
+        if !fits(if are_ascii && self.is_ascii { Case::IgnoredInAscii } else { Case::Ignored }) {
             return Ok(false);
         }
         unknown_if(!fits(Case::Exact), "the path matches only where letter case is ignored")?;

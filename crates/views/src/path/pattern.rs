@@ -15,6 +15,8 @@ pub enum Step {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Case {
     Exact,
+    /// `Ignored`, where both sides are known to be ASCII.
+    IgnoredInAscii,
     Ignored,
 }
 
@@ -67,9 +69,11 @@ pub fn is_wild(text: &str) -> bool {
     text.bytes().any(|byte| matches!(byte, b'*' | b'?' | b'['))
 }
 
+#[inline]
 pub fn is_same(one: &str, other: &str, case: Case) -> bool {
     match case {
         Case::Exact => one == other,
+        Case::IgnoredInAscii => one.eq_ignore_ascii_case(other),
         Case::Ignored if one.is_ascii() && other.is_ascii() => one.eq_ignore_ascii_case(other),
         Case::Ignored => folded(one) == folded(other),
     }

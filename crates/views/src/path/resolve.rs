@@ -33,10 +33,18 @@ pub enum Start {
 #[derive(Debug, Default)]
 pub struct Disk {
     links: RefCell<HashMap<String, Option<Rc<str>>>>,
-    /// A policy asks about one path several times. The key has it whole, and as it was written.
-    readings: RefCell<HashMap<String, Rc<[Resolved]>>>,
+    /// A policy asks about one path several times.
+    readings: RefCell<HashMap<String, Read>>,
     /// How many files and folders have been searched.
     pub(super) searched: Cell<usize>,
+}
+
+/// A path's readings, from the place where it last started.
+#[derive(Debug)]
+struct Read {
+    cwd: Option<String>,
+    start: Start,
+    readings: Rc<[Resolved]>,
 }
 
 /// A path with no `.`, `..` or `//` inside.
@@ -80,13 +88,15 @@ impl Ground<'_> {
 
     /// Every place that some tool takes the path for: first the text's own, then any that links lead to.
     pub(super) fn readings(self, path: &str, start: &Start) -> Result<Rc<[Resolved]>, Unknown> {
+        if let Some(disk) = self.disk
+            && let Some(known) = disk.readings.borrow().get(path)
+            && (known.cwd.as_deref(), &known.start) == (self.cwd, start)
+        {
+            return Ok(known.readings.clone());
+        }
         check(path)?;
         let written = self.join(start.join(path)?);
         let Some(disk) = self.disk else { return Ok(Rc::new([as_text(&written)])) };
-        let key = [&written, "\0", path].concat();
-        if let Some(known) = disk.readings.borrow().get(&key) {
-            return Ok(known.clone());
-        }
         let mut readings = vec![as_text(&written)];
         let mut ways = vec![absolute(written)?];
         if ways[0].contains("..") {
@@ -103,7 +113,10 @@ impl Ground<'_> {
                 }
             }
         }
-        Ok(disk.readings.borrow_mut().entry(key).or_insert(readings.into()).clone())
+        let (cwd, readings) = (self.cwd.map(str::to_owned), Rc::<[_]>::from(readings));
+        let read = Read { cwd, start: start.clone(), readings: readings.clone() };
+        disk.readings.borrow_mut().insert(path.to_owned(), read);
+        Ok(readings)
     }
 }
 
@@ -129,15 +142,29 @@ fn absolute(path: String) -> Result<String, Unknown> {
 fn as_text(path: &str) -> Resolved {
     let mut resolved =
         Resolved { up: (!path.starts_with('/')).then_some(0), steps: String::with_capacity(path.len() + 1) };
-    for step in path.split('/') {
+    for step in names(path) {
         match step {
-            "" | "." => {}
             ".." if resolved.steps.is_empty() => resolved.up = resolved.up.map(|up| up + 1),
             ".." => climb(&mut resolved.steps),
             name => resolved.steps.extend(["/", name]),
         }
     }
     resolved
+}
+
+/// A path's steps. Names are too short for a search by `memchr` to pay.
+pub(super) fn names(mut path: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        while !path.is_empty() {
+            let (name, rest) =
+                path.split_at(path.bytes().position(|byte| byte == b'/').unwrap_or(path.len()));
+            path = rest.get(1..).unwrap_or_default();
+            if !matches!(name, "" | ".") {
+                return Some(name);
+            }
+        }
+        None
+    })
 }
 
 fn climb(steps: &mut String) {
@@ -157,7 +184,7 @@ impl Disk {
             steps.clear();
         }
         let mut last_link = None;
-        for step in path.split('/').filter(|step| !matches!(*step, "" | ".")) {
+        for step in names(path) {
             last_link = None;
             if step == ".." {
                 climb(steps);
