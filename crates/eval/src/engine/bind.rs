@@ -258,7 +258,7 @@ impl<'p> Engine<'p> {
                 frame.vertex == Some(id) && frame.hole.is_none() && self.program.reach(expr) <= 1;
             // An alias is written out in the text, where its `.name` would pass for a sibling.
             (is_bound_here || self.program.expr(expr).uses.is_plain())
-                .then(|| (text, template.flags, self.program.aliases_in(&[expr])))
+                .then(|| (text.text().clone(), template.flags, self.program.aliases_in(&[expr])))
         };
         let mut known: Vec<_> = templates.drain(..).map(|template| (identity(&template), template)).collect();
         // Those of one map print as they are written, so if one map has them all, its own are kept.

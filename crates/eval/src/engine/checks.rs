@@ -87,7 +87,7 @@ impl<'p> Engine<'p> {
                         }
                         Fit::Maybe | Fit::Possibly if self.awaits_data() => value.checks.push(check),
                         Fit::Maybe | Fit::Possibly => {
-                            waiting.push(Residual::open(Written(check.identity().into())))
+                            waiting.push(Residual::open(Written::new(check.identity())))
                         }
                     }
                 }
@@ -294,7 +294,8 @@ impl<'p> Engine<'p> {
         }
         if let Some(mut link) = link {
             // `refer` and `rel` print before `acyclic` and `inverse`.
-            link.calls.sort_by(|a, b| (!a.0.starts_with("re"), a).cmp(&(!b.0.starts_with("re"), b)));
+            link.calls
+                .sort_by(|a, b| (!a.text().starts_with("re"), a).cmp(&(!b.text().starts_with("re"), b)));
             link.calls.dedup();
             value.link = Some(Arc::new(link));
             value.summary.flags |= Summary::LINKED;

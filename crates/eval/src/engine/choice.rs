@@ -229,7 +229,7 @@ impl Engine<'_> {
         unions.retain(|options| {
             options.expr.filter(is_plain).is_none_or(|expr| {
                 let has_lost_marks = options.is_unmarked && program.expr(expr).uses.has(Uses::MARK);
-                texts.insert((self.written(expr, id), has_lost_marks))
+                texts.insert((self.written(expr, id).text().clone(), has_lost_marks))
             })
         });
         // Their order decides which alternatives are ever tried, and so what the value is seen to read.

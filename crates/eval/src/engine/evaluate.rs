@@ -92,7 +92,7 @@ impl Engine<'_> {
         let before = operands.len();
         operands.retain(|operand| {
             let plain = changed(operand).filter(|expr| program.expr(*expr).uses.is_plain());
-            plain.is_none_or(|expr| seen.insert((self.written(expr, id), operand.flags)))
+            plain.is_none_or(|expr| seen.insert((self.written(expr, id).text().clone(), operand.flags)))
         });
         (operands.len() < before).then_some(operands)
     }
@@ -300,7 +300,7 @@ impl Engine<'_> {
         let mut holes =
             term.take_parts(|part| if let Part::Hole(closure) = part { Some(*closure) } else { None });
         let mut texts = FxHashSet::default();
-        holes.retain(|hole| texts.insert(self.written(hole.expr, at)));
+        holes.retain(|hole| texts.insert(self.written(hole.expr, at).text().clone()));
         let hole = match holes.as_slice() {
             [] => return term,
             [hole] => *hole,

@@ -262,7 +262,7 @@ impl Engine<'_> {
         let rest = Arc::new(Value { marks: crate::Marks::default(), notes: None, ..rest.as_ref().clone() });
         // Met with `top`, what comes to be absent is asked for all the same.
         if has_rest && rest.is_top() {
-            expressions.push(Written("top".into()));
+            expressions.push(Written::new("top"));
         }
         let mut form =
             Value::waiting(expressions.into_iter().map(crate::Residual::open).collect(), rest, frozen.site);

@@ -136,7 +136,7 @@ impl Engine<'_> {
         let name = copy.expr.filter(|expr| {
             names_itself && matches!(self.program.expr(*expr).kind, ExprKind::Reference(Origin::Root, _))
         });
-        let name = name.map(|expr| self.written(expr, id).0);
+        let name = name.map(|expr| self.written(expr, id).text().clone());
         Some(Arc::new(Value { name, ..as_copy(&source, term) }))
     }
 
@@ -217,7 +217,7 @@ impl Engine<'_> {
             {
                 join(several.to_vec())
             }
-            _ => Written(crate::program::reprint(Printer::hash_form().text(&value)).into()),
+            _ => Written::new(crate::program::reprint(Printer::hash_form().text(&value))),
         };
         Some(Template { value, text })
     }
@@ -235,11 +235,13 @@ impl Engine<'_> {
 
     /// On a member, its container's `rel()` is a `refer()`.
     pub(super) fn written_as(&mut self, expr: ExprId, flags: Flags, id: VertexId) -> Written {
-        let text = self.written(expr, id);
-        match text.0.strip_prefix(Function::Rel.builtin().name) {
-            Some(arguments) if flags.has(Flags::LINK_MEMBER) => Written(format!("refer{arguments}").into()),
-            _ => text,
+        let text = self.written_later(expr, id);
+        if flags.has(Flags::LINK_MEMBER)
+            && let Some(arguments) = text.text().strip_prefix(Function::Rel.builtin().name)
+        {
+            return Written::new(format!("refer{arguments}"));
         }
+        text
     }
 
     /// Atoms, links, and the parts that still wait.
@@ -321,7 +323,7 @@ impl Engine<'_> {
         self.store.recursions.push((target, Arc::clone(&cell)));
         Recursion {
             name: crate::value::without_mentions(&text).into(),
-            text: Written(text.into()),
+            text: Written::new(text),
             vertex: target.0,
             target: cell,
         }
@@ -334,7 +336,7 @@ impl Engine<'_> {
                 text = format!("{wrapper}({text})");
             }
         }
-        Written(text.into())
+        Written::new(text)
     }
 
     /// The maps and lists that are met with a recursion that stays folded.
@@ -345,7 +347,7 @@ impl Engine<'_> {
         let is_closed = term.parts.iter().any(|part| matches!(part, Part::Seal(_)));
         let texts = literals.map(|expr| self.written(expr, id));
         texts
-            .map(|text| if is_closed { Written(format!("close({})", text.0).into()) } else { text })
+            .map(|text| if is_closed { Written::new(format!("close({})", text.text())) } else { text })
             .collect()
     }
 
@@ -380,7 +382,7 @@ fn same_place(templates: &[Conjunct]) -> bool {
 fn join(mut texts: Vec<Written>) -> Written {
     texts.sort();
     texts.dedup();
-    Written(crate::value::meet_of(&texts).into())
+    Written::new(crate::value::meet_of(&texts))
 }
 
 /// A few scalars and kinds that plainly differ, with at most one default, need no trials. Most choices are such.

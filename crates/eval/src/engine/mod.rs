@@ -30,6 +30,7 @@ mod term;
 mod wrappers;
 mod written_map;
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 pub(crate) use form::{Forms, Outlook};
@@ -38,7 +39,7 @@ pub(crate) use store::{Conjunct, Flags, Role, Scope, Source, Store, VertexId, Wr
 use term::Taint;
 
 use crate::functions::{BYTES_PER_WORK, Flow, Halt};
-use crate::program::{ExprId, Known, Program};
+use crate::program::{Expr, ExprId, Known, Program};
 use crate::value::Written;
 use crate::{Code, Error, Site, deeper};
 
@@ -49,9 +50,12 @@ const WORK_PER_NODE: u64 = 200;
 const MAX_CHAIN: usize = 200_000;
 /// How many names are compared with misspelt ones in one evaluation.
 const MOST_COMPARED: usize = 200_000;
+/// The sizes between which a text is printed on first use. Those are far from the limit on work.
+const SHORTEST_PUT_OFF: u32 = 48;
+const LONGEST_PUT_OFF: u32 = 32 << 10;
 
 pub(crate) struct Engine<'p> {
-    program: &'p Program,
+    program: &'p Arc<Program>,
     pub store: &'p mut Store,
     /// What the term under evaluation has read so far.
     taint: Taint,
@@ -66,7 +70,7 @@ pub(crate) struct Engine<'p> {
 }
 
 impl<'p> Engine<'p> {
-    pub fn new(program: &'p Program, store: &'p mut Store) -> Self {
+    pub fn new(program: &'p Arc<Program>, store: &'p mut Store) -> Self {
         let nodes = program.size() + program.sources.size() / BYTES_PER_WORK;
         let size_limit = WORK_FLOOR + WORK_PER_NODE * nodes as u64;
         let work_limit = store.work + size_limit;
@@ -152,6 +156,28 @@ impl<'p> Engine<'p> {
         self.written_within(expr, at, 0)
     }
 
+    /// The same, for a text that evaluation itself will hardly read.
+    fn written_later(&mut self, expr: ExprId, at: VertexId) -> Written {
+        let Expr { site, uses, .. } = self.program.expr(expr);
+        let is_short = uses.is_plain() && site.end.saturating_sub(site.start) < SHORTEST_PUT_OFF;
+        if is_short
+            || self.store.texts.contains_key(&expr)
+            || self.program.printed_size(expr) > LONGEST_PUT_OFF
+        {
+            return self.written(expr, at);
+        }
+        let _ = self.spend_on_text(self.program.printed_size(expr) as usize, at);
+        // Printing changes nothing in the program.
+        let program = AssertUnwindSafe(self.program.clone());
+        let written = Written::later(move || {
+            let mut store = Store::with_bare_root();
+            let root = store.root;
+            Engine::new(&program, &mut store).written(expr, root)
+        });
+        self.store.texts.insert(expr, written.clone());
+        written
+    }
+
     /// `levels` is the number of aliases and templates that led here. Keeping the text of each in a long chain would be quadratic.
     fn written_within(&mut self, expr: ExprId, at: VertexId, levels: u8) -> Written {
         if let Some(written) = self.store.texts.get(&expr) {
@@ -159,18 +185,22 @@ impl<'p> Engine<'p> {
         }
         let program = self.program;
         let (text, printed) = program.print(expr, self.text_left(), &mut |part| match part {
-            Known::Atom(atom) => self.store.texts.get(&atom).map(|known| known.0.clone()).or_else(|| {
-                let term =
-                    program.expr(atom).uses.is_plain().then(|| self.evaluate(atom, Scope::ROOT, at))?;
-                let text = Arc::<str>::from(term.limits?.canon());
-                self.store.texts.insert(atom, Written(text.clone()));
-                Some(text)
-            }),
-            Known::Repeated(expr) => (levels < 4).then(|| self.written_within(expr, at, levels + 1).0),
-            Known::Part(part) => self.store.texts.get(&part).map(|known| known.0.clone()),
+            Known::Atom(atom) => {
+                self.store.texts.get(&atom).map(|known| known.text().clone()).or_else(|| {
+                    let term =
+                        program.expr(atom).uses.is_plain().then(|| self.evaluate(atom, Scope::ROOT, at))?;
+                    let text = Arc::<str>::from(term.limits?.canon());
+                    self.store.texts.insert(atom, Written::new(text.clone()));
+                    Some(text)
+                })
+            }
+            Known::Repeated(expr) => {
+                (levels < 4).then(|| self.written_within(expr, at, levels + 1).text().clone())
+            }
+            Known::Part(part) => self.store.texts.get(&part).map(|known| known.text().clone()),
         });
         let _ = self.spend_on_text(printed, at);
-        let written = Written(text.into());
+        let written = Written::new(text);
         self.store.texts.insert(expr, written.clone());
         written
     }

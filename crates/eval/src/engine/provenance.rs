@@ -153,7 +153,7 @@ impl Engine<'_> {
                 }
                 (_, Some((Function::Match, arguments))) if !in_literal => {
                     if let Ok((pattern, result)) = self.arm(arguments, expr.site, scope, at) {
-                        let mut text = |expr| without_mentions(&self.written(expr, at).0);
+                        let mut text = |expr| without_mentions(self.written(expr, at).text());
                         let site = program.site(pattern.unwrap_or(result));
                         inputs.push(Input::Arm {
                             depth,

@@ -405,7 +405,7 @@ impl<'p> Engine<'p> {
             ExprKind::Alias(alias) => {
                 crate::program::alias_mention(alias, &self.program.aliases[alias as usize].name)
             }
-            _ => self.written(expr, at).0.to_string(),
+            _ => self.written(expr, at).text().to_string(),
         }
     }
 

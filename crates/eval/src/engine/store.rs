@@ -271,6 +271,13 @@ impl Store {
         Store { texts: self.texts.clone(), ..Store::default() }
     }
 
+    /// Enough to evaluate what is plain.
+    pub fn with_bare_root() -> Store {
+        let mut store = Store { frames: vec![Frame::NONE], ..Store::default() };
+        store.root = store.push(None, Step::Index(0), Role::Place, Within::default(), SmallVec::new());
+        store
+    }
+
     /// Begins an evaluation of a root with these conjuncts. Earlier vertices stay, as writes point into them.
     pub fn restart(&mut self, program: &Program, conjuncts: &[Conjunct]) {
         if self.frames.is_empty() {

@@ -217,7 +217,7 @@ impl Engine<'_> {
         for part in &mut term.parts {
             if let Part::Stuck(stuck) = part {
                 let stuck = Arc::make_mut(stuck);
-                stuck.text = Written(format!("super({})", stuck.text.0).into());
+                stuck.text = Written::new(format!("super({})", stuck.text.text()));
                 stuck.wrappers.push(Wrapper::Super);
             }
         }

@@ -29,7 +29,7 @@ const MAX_LINK_ROUNDS: usize = 32;
 
 #[derive(Debug)]
 pub struct Model {
-    program: Program,
+    program: Arc<Program>,
     entry: ExprId,
     document: Document,
     /// The finished evaluation, which `why` and the form read.
@@ -96,13 +96,12 @@ impl Model {
                 });
             }
         };
-        let mut store = Store::default();
-
+        let (program, mut store) = (Arc::new(program), Store::default());
         let document = Document::evaluate(&program, &mut store, &[root_conjunct(entry)], purpose);
         if !document.errors.is_empty() {
             return Err(Failure {
                 errors: document.errors.iter().map(|error| error.as_ref().clone()).collect(),
-                sources: program.sources,
+                sources: program.sources.clone(),
             });
         }
         let (forms, watched, spare_stores, schemas, clauses) = Default::default();
@@ -249,7 +248,12 @@ fn nothing_at(path: &Path) -> Error {
 
 impl Document {
     /// Links write to other positions, so a document that has them is evaluated again until they add nothing.
-    fn evaluate(program: &Program, store: &mut Store, conjuncts: &[Conjunct], purpose: Purpose) -> Document {
+    fn evaluate(
+        program: &Arc<Program>,
+        store: &mut Store,
+        conjuncts: &[Conjunct],
+        purpose: Purpose,
+    ) -> Document {
         let mut engine = Engine::new(program, store);
         let identity = |write: &Write| (write.path.clone(), write.conjunct.as_ref().and_then(Conjunct::expr));
         let mut round = 0;

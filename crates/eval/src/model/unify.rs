@@ -34,7 +34,7 @@ impl Model {
         let mut program = self.program.for_more();
         let data_start = program.sources.end();
         let lowered = Lowerer::new(&mut program, loader, anchor.clone()).document(data);
-        let sources = program.sources.clone();
+        let (sources, program) = (program.sources.clone(), Arc::new(program));
         let mut unified = Unified {
             value: None,
             errors: Vec::new(),

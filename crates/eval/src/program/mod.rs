@@ -33,6 +33,7 @@ pub(crate) struct Program {
     /// The written patterns, so that each is compiled once however often it is used.
     pub patterns: FxHashMap<Text, Pattern>,
     recursive_aliases: OnceLock<Vec<bool>>,
+    printed_sizes: OnceLock<Vec<u32>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -170,7 +171,7 @@ impl Program {
 
     /// A copy that more text may be lowered into.
     pub fn for_more(&self) -> Program {
-        Program { recursive_aliases: OnceLock::new(), ..self.clone() }
+        Program { recursive_aliases: OnceLock::new(), printed_sizes: OnceLock::new(), ..self.clone() }
     }
 
     pub fn size(&self) -> usize {

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 
 use super::sorted::sort_key;
 use super::{Entry, ExprId, ExprKind, Literal, Lowerer, Origin, Program};
-use crate::{Kind, NoIncludes, Path, Source, Step, deeper};
+use crate::{Kind, NoIncludes, Path, Scalar, Source, Step, deeper};
 
 pub(crate) const LONGEST_GROUPED: usize = 64;
 
@@ -98,6 +98,37 @@ impl Program {
         printer.expr(id, Binding::Junction);
         let printed = printer.printed();
         (printer.out, printed)
+    }
+
+    /// Roughly the bytes of an expression's text. It is the greatest if an alias in it is declared after its use.
+    pub fn printed_size(&self, id: ExprId) -> u32 {
+        let sizes = self.printed_sizes.get_or_init(|| {
+            let mut sizes = Vec::<u32>::with_capacity(self.exprs.len());
+            for expr in &self.exprs {
+                let of = |part: &ExprId| u64::from(*sizes.get(part.0 as usize).unwrap_or(&u32::MAX));
+                let all = |parts: &[ExprId]| parts.iter().map(of).sum::<u64>();
+                let length = |step: &Step| if let Step::Key(key) = step { key.len() as u64 } else { 1 };
+                let size = match &expr.kind {
+                    ExprKind::Scalar(Scalar::Text(text) | Scalar::Address(text)) => text.len() as u64,
+                    ExprKind::Scalar(_) | ExprKind::Kind(_) | ExprKind::Nil | ExprKind::Hole => 0,
+                    ExprKind::Reference(_, steps) => steps.iter().map(length).sum(),
+                    ExprKind::Alias(alias) => all(&self.aliases[*alias as usize].declarations),
+                    ExprKind::Literal(literal) => {
+                        let entries =
+                            self.entries(*literal).iter().map(|one| length(&one.step) + of(&one.value));
+                        entries.sum::<u64>() + all(self.operands(literal.templates))
+                    }
+                    ExprKind::Call(_, run)
+                    | ExprKind::Sum(run)
+                    | ExprKind::Meet(run)
+                    | ExprKind::Choice(run) => all(self.operands(*run)),
+                    ExprKind::Default(inner) | ExprKind::Negate(inner) => of(inner),
+                };
+                sizes.push(u32::try_from(size + 1).unwrap_or(u32::MAX));
+            }
+            sizes
+        });
+        sizes[id.0 as usize]
     }
 
     /// `None` for an alias, which binds as what it stands for does.

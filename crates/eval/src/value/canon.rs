@@ -179,7 +179,7 @@ impl Value {
 impl super::Template {
     /// As it was written, with references and calls kept.
     pub fn canon(&self) -> String {
-        without_mentions(&self.text.0)
+        without_mentions(self.text.text())
     }
 }
 
@@ -304,7 +304,7 @@ impl Printer {
             Shape::Scalar(scalar) => scalar.write_canon(&mut self.out),
             Shape::Kind(kind) if self.lifted && limits.is_none() => self.out.push_str(kind.parent().name()),
             Shape::Kind(kind) => {
-                calls.clone().for_each(|call| self.operand(start, &call.0));
+                calls.clone().for_each(|call| self.operand(start, call.text()));
                 if *kind != Kind::Top || limits.is_some() || (value.checks.is_empty() && value.link.is_none())
                 {
                     self.operand(start, &describe_kind(*kind, limits.take()));
@@ -342,10 +342,10 @@ impl Printer {
                 self.choice(choice);
                 self.in_alternative = outer;
             }
-            Shape::Recursion(recursion) => self.out.push_str(&recursion.text.0),
+            Shape::Recursion(recursion) => self.out.push_str(recursion.text.text()),
             Shape::Waiting(waiting) => {
                 let mut texts: Vec<Cow<'_, str>> =
-                    waiting.residuals.iter().map(|residual| (&*residual.text.0).into()).collect();
+                    waiting.residuals.iter().map(|residual| (&**residual.text.text()).into()).collect();
                 self.sort(&mut texts);
                 let rest = self.text(&waiting.rest);
                 if rest != "top" {
@@ -371,7 +371,7 @@ impl Printer {
         }
         checks.iter().for_each(|check| self.operand(start, check));
         if !matches!(value.shape, Shape::Kind(_)) {
-            calls.for_each(|call| self.operand(start, &call.0));
+            calls.for_each(|call| self.operand(start, call.text()));
         }
     }
 
@@ -404,7 +404,7 @@ impl Printer {
                     deeper(self.level, || self.value(&template.value))
                 }
                 false if is_reshaped || is_reduced(&template.value) => self.value(&template.value),
-                _ => self.out.push_str(&template.text.0),
+                _ => self.out.push_str(template.text.text()),
             }
         }
         for (key, member) in members {
@@ -564,7 +564,7 @@ fn as_default(text: &str) -> Cow<'_, str> {
 /// `(a&b)&c`, grouped as the canon of that expression would be.
 pub(crate) fn meet_of(operands: &[Written]) -> String {
     let grouped = |text: String| if has_outer(&text, b"&|") { format!("({text})") } else { text };
-    let texts = operands.iter().map(|text| text.0.to_string());
+    let texts = operands.iter().map(|text| text.text().to_string());
     match operands.len() {
         ..=crate::program::LONGEST_GROUPED => {
             texts.reduce(|met, next| grouped(met) + "&" + &grouped(next)).unwrap_or_default()

@@ -7,6 +7,7 @@ mod limits;
 mod residual;
 mod summary;
 mod unmet;
+mod written;
 
 use std::sync::{Arc, OnceLock, Weak};
 
@@ -17,6 +18,7 @@ pub use generate::Layout;
 pub use limits::{Bound, Breach, Limits};
 pub use residual::{Arm, Generator, Op, Read, Residual};
 pub use summary::{FrameRead, Summary};
+pub(crate) use written::Written;
 
 use smallvec::{SmallVec, smallvec};
 
@@ -149,10 +151,6 @@ pub struct Waiting {
     /// In a form: the expressions were written in an alternative, which holds their lists to their lengths.
     pub(crate) is_exact: bool,
 }
-
-/// Canon text that may name recursive aliases, which are numbered only when the whole is printed.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Written(pub Arc<str>);
 
 #[derive(Clone, Debug)]
 pub struct Check {

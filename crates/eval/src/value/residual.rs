@@ -167,7 +167,7 @@ impl Residual {
 
     /// As it is written.
     pub fn canon(&self) -> String {
-        super::without_mentions(&self.text.0)
+        super::without_mentions(self.text.text())
     }
 
     /// The atom that it is, if it is one that judges a value alone, and its operands.

@@ -133,3 +133,20 @@ fn a_change_of_meaning_moves_the_hash_form() {
         assert_eq!(same, None, "{program}");
     }
 }
+
+/// A rule whose aliases come first is printed on first use, and any other at once.
+#[test]
+fn a_rule_prints_alike_whenever_it_is_printed() {
+    let aliases =
+        "%word = re(\"^[a-z]+$\") | neq(2, 1, 2)\n%words = [&: %word] & length(max(3) & min(add(1, 1)))";
+    let (word, words) = (r#"re("^[a-z]+$")|neq(1,2)"#, "&length(");
+    for rule in ["a: { &: { one: %word, all: %words } }", "a: shell([&: { program: %word, args: %words }])"] {
+        let [first, last] = [[aliases, rule], [rule, aliases]].map(|parts| load(&parts.join("\n")).unwrap());
+        assert!(first.canon().contains(word) && first.canon().contains(words), "{}", first.canon());
+        assert_eq!(first.canon(), last.canon());
+        assert_eq!(
+            first.hash_form_for(Algorithm::Blake3).unwrap(),
+            last.hash_form_for(Algorithm::Blake3).unwrap()
+        );
+    }
+}

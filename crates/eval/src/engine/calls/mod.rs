@@ -206,12 +206,12 @@ impl<'p> Engine<'p> {
     pub(super) fn stuck_text(&mut self, id: ExprId, scope: Scope, at: VertexId) -> Written {
         let program = self.program;
         let (operands, function) = match program.expr(id).kind {
-            _ if self.awaits_data() => return self.written(id, at),
+            _ if self.awaits_data() => return self.written_later(id, at),
             ExprKind::Call(function, run) if function.computes() && function != Function::Match => {
                 (program.operands(run), Some(function))
             }
             ExprKind::Sum(run) => (program.operands(run), None),
-            _ => return self.written(id, at),
+            _ => return self.written_later(id, at),
         };
         let mut texts = Vec::new();
         for (index, operand) in operands.iter().enumerate() {
@@ -224,12 +224,14 @@ impl<'p> Engine<'p> {
             Some(function) => format!(
                 "{}({})",
                 function.builtin().name,
-                texts.iter().map(|text| &*text.0).collect::<Vec<_>>().join(",")
+                texts.iter().map(|text| &**text.text()).collect::<Vec<_>>().join(",")
             ),
-            None => texts.iter().map(|text| crate::value::as_operand(&text.0)).collect::<Vec<_>>().join("+"),
+            None => {
+                texts.iter().map(|text| crate::value::as_operand(text.text())).collect::<Vec<_>>().join("+")
+            }
         };
         let _ = self.spend_on_text(text.len(), at);
-        Written(text.into())
+        Written::new(text)
     }
 
     fn plain_canon(&mut self, expr: ExprId, scope: Scope, at: VertexId) -> Option<Written> {
@@ -244,7 +246,7 @@ impl<'p> Engine<'p> {
             _ => false,
         };
         (term.parts.iter().all(is_plain) && !self.is_busy(id))
-            .then(|| Written(self.freeze(id).pinned_canon().into()))
+            .then(|| Written::new(self.freeze(id).pinned_canon()))
     }
 }
 
