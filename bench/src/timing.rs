@@ -107,14 +107,31 @@ impl Job {
         })
     }
 
-    /// Fails unless the job prints these verdicts, one JSON line for each. Blaze puts its braces on lines of their own.
+    /// Fails unless the job prints these verdicts, one JSON line for each.
     pub fn check_verdicts(&self, expected: &[bool]) -> Outcome {
         let mut child = self.command().stdout(Stdio::piped()).spawn()?;
         let lines = BufReader::new(child.stdout.take().ok_or("no output")?).lines();
-        let lines = lines.filter(|line| !matches!(line.as_deref(), Ok("{" | "}")));
-        let is_valid = |line: String| line.ends_with(r#""verdict":"valid"}"#) || line == r#"  "valid": true"#;
-        let verdicts = lines.map(|line| line.map(is_valid)).collect::<Result<Vec<bool>, _>>()?;
+        let verdicts =
+            lines.map(|line| Ok(line?.ends_with(r#""verdict":"valid"}"#))).collect::<Outcome<Vec<bool>>>()?;
         child.wait()?;
+        self.compare(&verdicts, expected)
+    }
+
+    /// The same for Blaze, which names the lines that it refuses, and not in the file's order.
+    pub fn check_refused_entries(&self, expected: &[bool]) -> Outcome {
+        let mut child = self.command().arg("--continue").stderr(Stdio::piped()).spawn()?;
+        let mut verdicts = vec![true; expected.len()];
+        for line in BufReader::new(child.stderr.take().ok_or("no output")?).lines() {
+            if let Some((_, entry)) = line?.strip_prefix("fail: ").and_then(|rest| rest.rsplit_once('#')) {
+                let entry: usize = entry.trim_end_matches(')').parse()?;
+                *verdicts.get_mut(entry - 1).ok_or("an entry past the end")? = false;
+            }
+        }
+        child.wait()?;
+        self.compare(&verdicts, expected)
+    }
+
+    fn compare(&self, verdicts: &[bool], expected: &[bool]) -> Outcome {
         match (0..verdicts.len().max(expected.len())).find(|&line| verdicts.get(line) != expected.get(line)) {
             Some(line) => {
                 Err(format!("{} disagrees on line {}: {:?}", self.name, line + 1, self.command()).into())

@@ -66,11 +66,11 @@ fn agree(bench: &Bench, Streams { files, mixed, .. }: &Streams) -> Outcome {
         .vet_by_tool(files, &mixed.file)
         .args(["--format", "jsonl"])
         .check_verdicts(&mixed.verdicts)?;
-    let mut peers = bench.programs.json_schema_peers(files, &mixed.file, "lines");
-    peers.extend(
-        bench.programs.blaze(files, None, &mixed.file)?.map(|job| job.args(["--continue", "--json"])),
-    );
-    peers.iter().try_for_each(|peer| peer.check_verdicts(&mixed.verdicts))
+    for peer in bench.programs.json_schema_peers(files, &mixed.file, "lines") {
+        peer.check_verdicts(&mixed.verdicts)?;
+    }
+    let blaze = bench.programs.blaze(files, None, &mixed.file)?;
+    blaze.map_or(Ok(()), |blaze| blaze.check_refused_entries(&mixed.verdicts))
 }
 
 fn against_peers(bench: &Bench, Streams { name, files, valid, .. }: &Streams) -> Outcome {
