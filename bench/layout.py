@@ -12,6 +12,7 @@ import re
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -29,21 +30,33 @@ def functions_run(aontu: str, arguments: list[str | Path], stdin: Path | None) -
         return set(re.findall(r"^c?fn=\(\d+\) (\S+)$", Path(profile.name).read_text(), re.MULTILINE))
 
 
-def defined(archives: list[Path]) -> dict[str, str]:
-    """The object that holds each function."""
+def defined(archives: list[Path]) -> dict[str, set[str]]:
+    """The objects that hold each function. An inline or generic one has a copy in each crate that uses it."""
     symbols = subprocess.run(["nm", "-A", *archives], capture_output=True, text=True, check=False).stdout
-    return {name: member for member, name in re.findall(r":([^:]+\.o):\w+ [TtWi] (\S+)", symbols)}
+    members = defaultdict[str, set[str]](set)
+    for member, name in re.findall(r":([^:]+\.o):\w+ [TtWi] (\S+)", symbols):
+        members[name].add(member)
+    return members
 
 
-def entry(name: str, c_library: dict[str, str], crates: dict[str, str]) -> tuple[str, str]:
+def aliases(aontu: str) -> dict[str, list[str]]:
+    """All the names of each function. Equal ones are merged, and any of their names may be the section's."""
+    at, names = defaultdict[str, list[str]](list), dict[str, list[str]]()
+    for address, name in re.findall(r"(\w+) [Tt] (_[ZR]\S+)", subprocess.check_output(["nm", aontu], text=True)):
+        at[address].append(name)
+        names[name] = at[address]
+    return names
+
+
+def entries(name: str, c_library: dict[str, set[str]], crates: dict[str, set[str]]) -> set[tuple[str, str]]:
     """The files to look in, and what to take from them."""
     if name in c_library:
         # It has one section for each object. Which form of a string function runs depends on the processor.
-        return "libc", re.sub(r"-(avx|evex|sse).*", "-[ae]*.o", c_library[name])
-    crate = re.search(r"(\.\w+\.)\w+-cgu", crates.get(name, ""))
+        return {("libc", re.sub(r"-(avx|evex|sse).*", "-[ae]*.o", member)) for member in c_library[name]}
+    owners = [re.search(r"(\.\w+\.)\w+-cgu", member) for member in crates.get(name, [""])]
     # Without the hashes, which differ from build to build.
     name = re.sub(r"17h[0-9a-f]{16}E.*|\.(llvm|part|constprop|isra|cold).*", "", name)
-    return f"*{crate[1]}*" if crate else "*", re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", name)[:LONGEST]
+    return {(f"*{crate[1]}*" if crate else "*", re.sub(r"Cs[0-9A-Za-z]+_", "Cs*_", name)[:LONGEST]) for crate in owners}
 
 
 def main(aontu: str) -> None:
@@ -62,12 +75,14 @@ def main(aontu: str) -> None:
     ]
     c_library = defined([Path(subprocess.check_output(["cc", "-print-file-name=libc.a"], text=True).strip())])
     crates = defined(list(Path(aontu).parent.glob("deps/*.rlib")))
+    merged = aliases(aontu)
     listed, paragraphs = set[tuple[str, str]](), list[str]()
     for arguments, stdin in runs:
         names = (name for name in functions_run(aontu, arguments, stdin) if re.fullmatch(r"[A-Za-z_][\w$.]*", name))
-        new = {entry(name, c_library, crates) for name in names} - listed
-        for files, entries in itertools.groupby(sorted(new), key=lambda entry: entry[0]):
-            paragraphs.append("".join(f"{line}\n" for line in [files, *(name for _, name in entries)]))
+        all_names = (alias for name in names for alias in merged.get(name, [name]))
+        new = {entry for name in all_names for entry in entries(name, c_library, crates)} - listed
+        for files, group in itertools.groupby(sorted(new), key=lambda entry: entry[0]):
+            paragraphs.append("".join(f"{line}\n" for line in [files, *(name for _, name in group)]))
         listed |= new
     (ROOT / "crates/aontu/layout.txt").write_text("\n".join(paragraphs))
 

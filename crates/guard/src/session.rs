@@ -80,8 +80,7 @@ impl Session {
     /// A field's value as JSON. A null counts as absent.
     #[inline]
     pub fn field(&self, name: &str) -> Option<&str> {
-        let index = self.fields.binary_search_by(|(field, _)| field.as_str().cmp(name)).ok()?;
-        self.fields.get(index).map(|(_, json)| json.as_str()).filter(|json| *json != "null")
+        self.fields().find(|(field, _)| *field == name).map(|(_, json)| json).filter(|json| *json != "null")
     }
 
     /// Each field and its value as JSON, nulls included.

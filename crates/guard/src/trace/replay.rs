@@ -83,7 +83,8 @@ impl Replay {
 
     /// Takes the first of these lines if it is no more than a call that only a schema judges, and that is allowed.
     /// The answer is its tool, and its length with its end.
-    #[inline]
+    // The command line is built for size, and so would a copy of this be.
+    #[inline(never)]
     pub fn take_usual(&mut self, lines: &str) -> Option<(&Tool, usize)> {
         let past = |text, start: &str| {
             str::strip_prefix(text, start).map(|rest| rest.strip_prefix(' ').unwrap_or(rest))
